@@ -1,0 +1,1 @@
+"""Dead reckoning for wheeled vehicles from an IMU alone."""

@@ -1,0 +1,1 @@
+"""The `gyro-denoise` command."""

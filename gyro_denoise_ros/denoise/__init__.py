@@ -1,0 +1,1 @@
+"""Stage 1: remove the gyro's bias, and its noise at rest."""

@@ -1,0 +1,1 @@
+"""Outage scoring, noise analysis and reports."""

@@ -1,0 +1,53 @@
+"""The whole flow, without ROS: intake, denoiser, SpeedNet, navigator."""
+
+from dataclasses import dataclass
+
+from gyro_denoise_ros.denoise.denoiser import Denoiser
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.intake import Intake
+from gyro_denoise_ros.navigation.calibration import Calibration
+from gyro_denoise_ros.navigation.navigator import Navigator
+from gyro_denoise_ros.samples import Aid, Imu, Poses, RawImu, Speeds
+from gyro_denoise_ros.settings import Settings
+from gyro_denoise_ros.speed.speednet import SpeedNet
+
+
+@dataclass(frozen=True)
+class Output:
+    """What the three nodes would publish for some IMU samples."""
+
+    denoised: Imu
+    speeds: Speeds | None
+    poses: Poses
+
+
+class Pipeline:
+    """The stages in order. However the stream is cut into batches, the result is the same."""
+
+    def __init__(self, settings: Settings, calibration: Calibration | None = None) -> None:
+        self.intake = Intake(settings)
+        self.denoiser = Denoiser(settings) if settings.use_denoiser else None
+        self.speednet = SpeedNet(settings) if settings.use_speednet else None
+        self.navigator = Navigator(settings, calibration)
+
+    def add(self, aid: Aid) -> None:
+        """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""
+        self.navigator.add(aid)
+
+    def sense(self, raw: RawImu) -> tuple[Imu, Speeds | None]:
+        """Run the stages that see the IMU alone, and so are the same with or without GNSS."""
+        imu = self.intake.process(raw)
+        if self.denoiser:
+            imu = self.denoiser.process(imu)
+        return imu, self.speednet.process(imu) if self.speednet else None
+
+    def process(self, raw: RawImu) -> Output:
+        """Run every stage."""
+        imu, speeds = self.sense(raw)
+        poses, speeds = self.navigator.process(imu, speeds)
+        return Output(imu, speeds, poses)
+
+    def health(self) -> list[Health]:
+        """What each stage has to say."""
+        stages = (self.intake, self.denoiser, self.speednet, self.navigator)
+        return [stage.health for stage in stages if stage]

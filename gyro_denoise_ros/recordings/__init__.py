@@ -1,0 +1,1 @@
+"""Bags, tables, exports and the simulator."""

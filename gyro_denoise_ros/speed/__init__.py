@@ -1,0 +1,1 @@
+"""Stage 2: SpeedNet, which reads speed, yaw rate and stops from the IMU."""

@@ -1,0 +1,1 @@
+"""Network training. The only package that imports torch."""
