@@ -96,13 +96,13 @@ def axes_from(up: Floats, forward: Floats) -> Floats:
     rows = np.zeros((3, 3))
     length = math.sqrt(_dot(up, up))
     for i in range(3):
-        rows[2, i] = up[i] / length if length > 1e-9 else float(i == 2)
+        rows[2, i] = up[i] / length if length > 1e-9 else 1.0 * (i == 2)
         rows[0, i] = forward[i]
     along = _dot(rows[0], rows[2])
     if _dot(forward, forward) - along**2 < 1e-12:
         guess = 0 if abs(rows[2, 0]) < 0.8 else 1
         for i in range(3):
-            rows[0, i] = float(i == guess)
+            rows[0, i] = 1.0 * (i == guess)
         along = rows[2, guess]
     length = math.sqrt(_dot(rows[0], rows[0]) - along**2)
     for i in range(3):
