@@ -49,6 +49,15 @@ class Settings:
     calibration_file: str = _setting(
         "", "Where what was learned about the vehicle is kept between drives. Empty: nowhere."
     )
+    calibration_period: float = _setting(
+        60.0, "How often the ekf node saves calibration_file.", unit="s", limits=(1.0, 86400.0)
+    )
+    sensor_timeout: float = _setting(
+        0.5, "A node reports its IMU topic as silent after this long.", unit="s", limits=(0.2, 60.0)
+    )
+    autostart: bool = _setting(
+        True, "Start working at once. Otherwise wait for a lifecycle manager."
+    )
 
     gyro_noise_density: float = _setting(
         0.0, "From `allan`. 0: automatic.", unit="rad/s/sqrt(Hz)", limits=(0.0, 0.1)
