@@ -58,6 +58,7 @@ class Settings:
     autostart: bool = _setting(
         True, "Start working at once. Otherwise wait for a lifecycle manager."
     )
+    events_executor: bool = _setting(True, "Spin with rclpy's EventsExecutor, if it has one.")
 
     gyro_noise_density: float = _setting(
         0.0, "From `allan`. 0: automatic.", unit="rad/s/sqrt(Hz)", limits=(0.0, 0.1)

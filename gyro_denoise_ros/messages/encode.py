@@ -1,0 +1,151 @@
+"""The stages' outputs as serialised ROS messages, for the nodes to publish and bags to store.
+
+A message object costs more to fill than a sample costs to filter, so the CDR is laid out here.
+"""
+
+import math
+import struct
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from transforms3d.quaternions import qconjugate, qmult, rotate_vector
+
+from gyro_denoise_ros.samples import Imu, Poses, Speeds
+from gyro_denoise_ros.settings import Settings
+
+IMU_TYPES = {"imu/data_denoised": "sensor_msgs/msg/Imu"}
+SPEED_TYPES = {
+    "speednet/speed": "std_msgs/msg/Float32",
+    "speednet/yaw_rate": "std_msgs/msg/Float32",
+    "speednet/stationary": "std_msgs/msg/Bool",
+    "speednet/twist": "geometry_msgs/msg/TwistWithCovarianceStamped",
+}
+POSE_TYPES = {
+    "odom": "nav_msgs/msg/Odometry",
+    "odometry/global": "nav_msgs/msg/Odometry",
+    "gps/filtered": "sensor_msgs/msg/NavSatFix",
+    "/tf": "tf2_msgs/msg/TFMessage",
+}
+TYPES = IMU_TYPES | SPEED_TYPES | POSE_TYPES
+
+STOP_PROBABILITY = 0.7
+YAW_RATE_VARIANCE = 0.05**2
+UNMEASURED_VARIANCE = 1e6
+NO_ORIENTATION = struct.pack("<13d", 0, 0, 0, 1, -1, *[0] * 8)
+
+Encoded = tuple[str, int, bytes]
+"""Topic, stamp in nanoseconds, CDR."""
+
+_LITTLE_ENDIAN = b"\0\1\0\0"
+_VECTOR_AND_DIAGONAL = struct.Struct("<4d24xd24xd")
+_TWIST = struct.Struct("<d32xd" + "d48x" * 5 + "d")
+_STATUS_FIX, _COVARIANCE_KNOWN = 0, 3
+
+
+class Encoder:
+    """Writes each output topic's messages, with the frames that the settings name."""
+
+    def __init__(self, settings: Settings, imu_frame: str = "") -> None:
+        self.imu_frame = imu_frame
+        self.antenna_frame = settings.base_link_frame
+        self._settings = settings
+
+    def imu(self, imu: Imu, orientation: bytes = NO_ORIENTATION) -> Iterator[Encoded]:
+        """`orientation` is the driver's quaternion and its covariance, as 13 packed doubles."""
+        frames = _strings(8, self.imu_frame)
+        columns = (imu.stamp_ns, imu.gyro, imu.gyro_variance, imu.accel, imu.accel_variance)
+        for stamp, gyro, gyro_variance, accel, accel_variance in zip(
+            *[column.tolist() for column in columns], strict=True
+        ):
+            body = _measured(gyro, gyro_variance) + _measured(accel, accel_variance)
+            yield "imu/data_denoised", stamp, _start(stamp) + frames + orientation + body
+
+    def speeds(self, speeds: Speeds) -> Iterator[Encoded]:
+        """The twist gives speed and yaw rate; its other axes are marked as unmeasured."""
+        frames = _strings(8, self._settings.base_link_frame)
+        columns = (speeds.speed, speeds.speed_variance, speeds.yaw_rate, speeds.stop_probability)
+        for stamp, speed, variance, yaw_rate, stop in zip(
+            speeds.stamp_ns.tolist(), *[column.tolist() for column in columns], strict=True
+        ):
+            if not math.isfinite(speed + variance + yaw_rate):
+                continue
+            twist = _TWIST.pack(
+                speed, yaw_rate, variance, *[UNMEASURED_VARIANCE] * 4, YAW_RATE_VARIANCE
+            )
+            yield "speednet/twist", stamp, _start(stamp) + frames + twist
+            yield "speednet/speed", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, speed)
+            yield "speednet/yaw_rate", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, yaw_rate)
+            stopped = stop > STOP_PROBABILITY
+            yield "speednet/stationary", stamp, struct.pack("<4s?3x", _LITTLE_ENDIAN, stopped)
+
+    def poses(self, poses: Poses) -> Iterator[Encoded]:
+        """`gps/filtered` is left out until the track is georeferenced."""
+        settings = self._settings
+        odom_frames = _strings(8, settings.odom_frame, settings.base_link_frame)
+        map_frames = _strings(8, settings.map_frame, settings.base_link_frame)
+        for row, stamp in enumerate(poses.stamp_ns.tolist()):
+            odom = poses.odom_position[row].tolist() + poses.odom_orientation[row].tolist()
+            world = poses.map_position[row].tolist() + poses.map_orientation[row].tolist()
+            if not math.isfinite(sum(odom) + sum(world)):
+                continue
+            start = _start(stamp)
+            twist = poses.twist[row].tobytes() + poses.twist_covariance[row].tobytes()
+            local = struct.pack("<7d", *odom) + poses.odom_covariance[row].tobytes()
+            yield "odom", stamp, start + odom_frames + local + twist
+            if settings.publish_tf:
+                yield "/tf", stamp, self._transforms(stamp, odom, world)
+            pose = struct.pack("<7d", *world) + poses.map_covariance[row].tobytes()
+            yield "odometry/global", stamp, start + map_frames + pose + twist
+            geodetic = poses.geodetic[row].tolist()
+            if math.isfinite(sum(geodetic)):
+                fix = struct.pack("<3d", *geodetic) + poses.geodetic_covariance[row].tobytes()
+                known = struct.pack("<B3x", _COVARIANCE_KNOWN)
+                yield "gps/filtered", stamp, start + _fix_head(self.antenna_frame) + fix + known
+
+    def _transforms(self, stamp: int, odom: list[float], world: list[float]) -> bytes:
+        """odom to base_link, and the map to odom that carries it onto the pose in map."""
+        settings = self._settings
+        turn = qmult([world[6], *world[3:6]], qconjugate([odom[6], *odom[3:6]])).tolist()
+        shift = np.subtract(world[:3], rotate_vector(odom[:3], turn)).tolist()
+        time = _start(stamp)[4:]
+        return b"".join(
+            (
+                _LITTLE_ENDIAN + struct.pack("<I", 2) + time,
+                _strings(12, settings.odom_frame, settings.base_link_frame),
+                struct.pack("<7d", *odom) + time,
+                _strings(8, settings.map_frame, settings.odom_frame),
+                struct.pack("<7d", *shift, *turn[1:], turn[0]),
+            )
+        )
+
+
+def _start(stamp_ns: int) -> bytes:
+    return struct.pack("<4siI", _LITTLE_ENDIAN, *divmod(stamp_ns, 1_000_000_000))
+
+
+def _measured(vector: list[float], variance: list[float]) -> bytes:
+    """A vector and its covariance matrix, where all zeros stand for an unknown one."""
+    if not math.isfinite(sum(variance)):
+        variance = [0.0, 0.0, 0.0]
+    return _VECTOR_AND_DIAGONAL.pack(*vector, *variance)
+
+
+@lru_cache(maxsize=32)
+def _strings(offset: int, *texts: str) -> bytes:
+    """Strings that start `offset` bytes into a message, padded for the double that follows."""
+    data = b"".join(_string(text, 4) for text in texts)
+    return data + bytes(-(offset + len(data)) % 8)
+
+
+@lru_cache(maxsize=4)
+def _fix_head(frame: str) -> bytes:
+    """A NavSatFix from its frame to its latitude."""
+    data = _string(frame, 1) + struct.pack("<b", _STATUS_FIX)
+    data += bytes(len(data) % 2) + struct.pack("<H", 0)
+    return data + bytes(-len(data) % 8)
+
+
+def _string(text: str, alignment: int) -> bytes:
+    data = text.encode() + b"\0"
+    return struct.pack("<I", len(data)) + data + bytes(-len(data) % alignment)
