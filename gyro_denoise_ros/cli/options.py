@@ -1,0 +1,73 @@
+"""Options and checks that several subcommands share."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.params import load_settings
+from gyro_denoise_ros.settings import Settings
+
+PARTS = ("denoiser", "speednet", "echo", "wheels")
+_BAG_FILES = (".mcap", ".db3", ".bag", ".zstd")
+
+
+def add_bag(parser: ArgumentParser, *, many: bool = False) -> None:
+    """`args.bag`, or `args.bags` if `many`; `args.imu_topic` and `args.fix_topic`."""
+    parser.add_argument(
+        "bags" if many else "bag",
+        nargs="+" if many else None,
+        type=Path,
+        metavar="BAG",
+        help="a rosbag2 folder or file (MCAP or sqlite3), or a ROS 1 bag",
+    )
+    for kind, standard in (("imu", "imu/data_raw"), ("fix", "gps/fix")):
+        parser.add_argument(
+            f"--{kind}-topic",
+            metavar="TOPIC",
+            help=f"default: {standard}, or else the only topic of its type",
+        )
+
+
+def add_settings(parser: ArgumentParser, *, without: bool = True) -> None:
+    """The options that `settings_from` reads."""
+    parser.add_argument("--params", type=Path, metavar="FILE", help="the nodes' YAML parameters")
+    parser.set_defaults(without=[])
+    if without:
+        parser.add_argument(
+            "--without", action="append", choices=PARTS, help="turn one part off (repeatable)"
+        )
+
+
+def settings_from(args: Namespace) -> Settings:
+    """The defaults, then `--params`, then `--without`."""
+    return replace(load_settings(args.params), **{f"use_{part}": False for part in args.without})
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work is done, an output that has no folder or would replace an input."""
+    sources = [path.resolve() for path in inputs if path and path.exists()]
+    taken = set()
+    for output in filter(None, outputs):
+        target = output.resolve()
+        if not target.parent.is_dir():
+            raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+        if target in taken:
+            raise InputError(f"{output} is named for two outputs")
+        taken.add(target)
+        of_a_bag = target.suffix in _BAG_FILES or target.name == "metadata.yaml"
+        for source in sources if target.exists() else ():
+            if (
+                target.samefile(source)
+                or target in source.parents
+                or (source in target.parents and of_a_bag)
+            ):
+                raise InputError(f"{output} would overwrite the input {source}: give another name")
+
+
+def warn(lines: Iterable[str]) -> None:
+    """Print warnings where they do not mix with results."""
+    for line in lines:
+        print(f"warning: {line}", file=sys.stderr)

@@ -1,0 +1,97 @@
+"""Messages in. Imu is read straight from its CDR bytes; the rest from rclpy or rosbags objects."""
+
+import struct
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from gyro_denoise_ros.samples import Fix, GnssVelocity, Ints, RawImu, WheelSpeed
+
+_HEADERS = {">": struct.Struct(">4xiII"), "<": struct.Struct("<4xiII")}
+_FRAME_START = 16
+_IMU_DOUBLES = 37
+_IMU_COLUMNS = np.array([[[13, 14, 15]], [[25, 26, 27]], [[16, 20, 24]], [[28, 32, 36]]])
+"""Where gyro, accel and the diagonals of their covariances lie among an Imu's doubles."""
+
+
+def decode_imu(payload: bytes, arrival_ns: int) -> RawImu:
+    """One serialised Imu as a batch of one."""
+    order, stamp, body = _layout(payload)
+    doubles = np.frombuffer(payload, order + "f8", _IMU_DOUBLES, body)
+    columns = doubles[_IMU_COLUMNS].astype(np.float64, copy=False)
+    return RawImu(
+        np.array([stamp]), np.array([arrival_ns]), columns[0], columns[1], columns[2], columns[3]
+    )
+
+
+def decode_imus(payloads: Sequence[bytes], arrival_ns: Sequence[int] | Ints) -> RawImu:
+    """Any number of serialised Imu messages. Raises ValueError if one is cut short."""
+    stamps, columns = np.empty(len(payloads), np.int64), np.empty((4, len(payloads), 3))
+    start = 0
+    for size, group in groupby(payloads, len):
+        alike = list(group)
+        if size < _FRAME_START + 8 * _IMU_DOUBLES:
+            raise ValueError(f"an Imu message of only {size} bytes")
+        order, _, body = _layout(alike[0])
+        record = {
+            "names": ["sec", "nanosec", "doubles"],
+            "formats": [order + "i4", order + "u4", (order + "f8", _IMU_DOUBLES)],
+            "offsets": [4, 8, body],
+            "itemsize": size,
+        }
+        table = np.frombuffer(b"".join(alike), np.dtype(record))  # type: ignore[call-overload]
+        rows = slice(start, start := start + len(alike))
+        stamps[rows] = table["sec"].astype(np.int64) * 1_000_000_000 + table["nanosec"]
+        columns[:, rows] = table["doubles"][:, _IMU_COLUMNS[:, 0]].swapaxes(0, 1)
+    return RawImu(stamps, np.array(arrival_ns, np.int64), *columns)
+
+
+def decode_frame(payload: bytes) -> str:
+    """The frame_id, as it was sent, of any serialised message that starts with a header."""
+    length = _HEADERS["<" if payload[1] & 1 else ">"].unpack_from(payload)[2]
+    return bytes(payload[_FRAME_START : _FRAME_START + length - 1]).decode(errors="replace")
+
+
+def stamp_ns(message: Any) -> int:
+    """The time in a message's header."""
+    stamp = message.header.stamp
+    return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
+
+
+def decode_fix(message: Any, arrival_ns: int) -> Fix:
+    """From a NavSatFix. A covariance whose type is UNKNOWN means nothing, so it becomes zero."""
+    known = message.position_covariance_type != 0
+    east, north, up = message.position_covariance[::4].tolist() if known else (0.0, 0.0, 0.0)
+    return Fix(
+        stamp_ns(message),
+        arrival_ns,
+        message.latitude,
+        message.longitude,
+        message.altitude,
+        (east, north, up),
+        message.status.status,
+    )
+
+
+def decode_gnss_velocity(message: Any, arrival_ns: int) -> GnssVelocity:
+    """From a TwistStamped or TwistWithCovarianceStamped in east, north, up."""
+    linear = _linear(message)
+    return GnssVelocity(stamp_ns(message), arrival_ns, (linear.x, linear.y, linear.z))
+
+
+def decode_wheel_speed(message: Any, arrival_ns: int) -> WheelSpeed:
+    """From a TwistStamped, TwistWithCovarianceStamped or Odometry."""
+    return WheelSpeed(stamp_ns(message), arrival_ns, _linear(message).x)
+
+
+def _linear(message: Any) -> Any:
+    return getattr(message.twist, "twist", message.twist).linear
+
+
+def _layout(payload: bytes) -> tuple[str, int, int]:
+    """The byte order, the stamp, and the offset of the first double after the header."""
+    order = "<" if payload[1] & 1 else ">"
+    sec, nanosec, length = _HEADERS[order].unpack_from(payload)
+    return order, sec * 1_000_000_000 + nanosec, 4 + (_FRAME_START - 4 + length + 7) // 8 * 8

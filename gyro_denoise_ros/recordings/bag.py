@@ -1,0 +1,116 @@
+"""A bag as the pipeline's inputs, whole or piece by piece."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gyro_denoise_ros.messages import decode
+from gyro_denoise_ros.messages.frames import StaticFrames
+from gyro_denoise_ros.recordings.storage import Bag, open_bag
+from gyro_denoise_ros.recordings.topics import input_topics
+from gyro_denoise_ros.samples import Aid, RawImu
+
+PIECE = 8192
+"""Messages read at a time: enough to vectorise, few enough that memory stays flat."""
+
+_DECODERS = {
+    "gps/fix": decode.decode_fix,
+    "gps/vel": decode.decode_gnss_velocity,
+    "wheel/twist": decode.decode_wheel_speed,
+    "wheel/odom": decode.decode_wheel_speed,
+}
+
+
+@dataclass
+class Recording:
+    """A drive, or a stretch of one. Samples and aids are each in order of arrival."""
+
+    imu: RawImu
+    aids: list[Aid] = field(default_factory=list)
+    imu_frame: str = "imu_link"
+    warnings: list[str] = field(default_factory=list)
+    """What could not be read, from the start of the bag to the end of this stretch."""
+
+
+def read_recording(
+    path: Path,
+    imu_topic: str | None = None,
+    fix_topic: str | None = None,
+    *,
+    base_frame: str = "base_link",
+    aids: bool = True,
+) -> Recording:
+    """All of a bag's inputs, or with `aids=False` its IMU alone."""
+    pieces = list(stream_recording(path, imu_topic, fix_topic, base_frame=base_frame, aids=aids))
+    return Recording(
+        RawImu.join([piece.imu for piece in pieces]),
+        [aid for piece in pieces for aid in piece.aids],
+        pieces[-1].imu_frame,
+        pieces[-1].warnings,
+    )
+
+
+def stream_recording(
+    path: Path,
+    imu_topic: str | None = None,
+    fix_topic: str | None = None,
+    *,
+    base_frame: str = "base_link",
+    aids: bool = True,
+) -> Iterator[Recording]:
+    """`read_recording` in pieces, any of which may have no IMU samples."""
+    with open_bag(path) as bag:
+        yield from read_pieces(bag, input_topics(bag, imu_topic, fix_topic, aids=aids), base_frame)
+
+
+def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[Recording]:
+    """Pieces of the `input_topics`. Messages that arrived at the same instant are never parted."""
+    roles = {topic: name for name, topic in topics.items()}
+    imu_topic = topics.get("imu/data_raw")
+    frames = StaticFrames(base_frame)
+    payloads: list[bytes] = []
+    arrivals: list[int] = []
+    aids: list[Aid] = []
+
+    def piece() -> Recording:
+        imu = _decode_sound(bag, payloads, arrivals)
+        return Recording(imu, aids, frames.imu_frame, list(bag.warnings))
+
+    previous, started = 0, False
+    for topic, arrival, payload in bag.messages(roles):
+        if len(payloads) + len(aids) >= PIECE and arrival > previous:
+            yield piece()
+            payloads, arrivals, aids = [], [], []
+        previous = arrival
+        if topic == imu_topic:
+            payloads.append(payload)
+            arrivals.append(arrival)
+            if started or (message := bag.deserialize(topic, payload)) is None:
+                continue
+            started, frames.imu_frame = True, message.header.frame_id
+        elif (message := bag.deserialize(topic, payload)) is None:
+            continue
+        elif roles[topic] == "tf_static":
+            frames.add(message.transforms)
+        else:
+            aids.append(_DECODERS[roles[topic]](message, arrival))
+            if roles[topic] != "gps/fix" or message.header.frame_id == frames.antenna_frame:
+                continue
+            frames.antenna_frame = message.header.frame_id
+        if mounting := frames.news(arrival):
+            aids.append(mounting)
+    if imu_topic and not started:
+        raise bag.refusal(f"no message on {imu_topic} could be read")
+    yield piece()
+
+
+def _decode_sound(bag: Bag, payloads: list[bytes], arrivals: list[int]) -> RawImu:
+    """Decode Imu messages, halving the batch to find any that are malformed."""
+    try:
+        return decode.decode_imus(payloads, arrivals)
+    except ValueError:
+        if len(payloads) == 1:
+            bag.warn("malformed Imu messages were skipped")
+            return decode.decode_imus([], [])
+        halves = slice(len(payloads) // 2), slice(len(payloads) // 2, None)
+        return RawImu.join([_decode_sound(bag, payloads[h], arrivals[h]) for h in halves])

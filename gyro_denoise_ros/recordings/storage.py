@@ -1,0 +1,201 @@
+"""A bag's files as one stream of CDR messages, however the bag was saved or damaged."""
+
+import re
+import shutil
+import struct
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import quote
+
+import yaml
+from rosbags import rosbag1, rosbag2
+from rosbags.rosbag2.storage_mcap import McapReader, zstd  # type: ignore[attr-defined]
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.recordings.salvage import CutMcap, CutSqlite
+
+_ROS2_FILES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """One topic of a bag, summed over its files."""
+
+    name: str
+    msgtype: str
+    count: int
+
+
+@cache
+def typestore() -> Typestore:
+    """The standard message types. A bag's own definitions are never compiled."""
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+class Bag:
+    """An open bag. `warnings` says what could not be read, and grows while reading."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self.path = path
+        self.warnings: list[str] = []
+        self._files: list[tuple[str, Any]] = []
+        for file in self._list_files():
+            try:
+                self._files.append((file.name, self._open(file, stack)))
+            except Exception as error:  # Each format and codec has errors of its own.
+                self.warnings.append(f"cannot read {file.name}: {_reason(error)}")
+        if not self._files:
+            raise InputError(f"{path}: {'; '.join(self.warnings)}")
+        self.topics: dict[str, Topic] = {}
+        for _, reader in self._files:
+            for link in reader.connections:
+                known = self.topics.get(link.topic, Topic(link.topic, link.msgtype, 0))
+                if known.msgtype == link.msgtype:
+                    count = known.count + link.msgcount
+                    self.topics[link.topic] = Topic(link.topic, link.msgtype, count)
+
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
+        """Topic, arrival time and CDR bytes, in order of arrival. ROS 1 messages are converted."""
+        wanted = {(name, self.topics[name].msgtype) for name in topics}
+        latest = 0
+        for name, reader in self._files:
+            links = [link for link in reader.connections if (link.topic, link.msgtype) in wanted]
+            ros1 = isinstance(reader, rosbag1.Reader)
+            try:
+                for link, arrival, payload in reader.messages(links) if links else ():
+                    if ros1:
+                        payload = bytes(typestore().ros1_to_cdr(payload, link.msgtype))
+                    elif payload[:4] == _ZSTD_MAGIC:
+                        payload = zstd.decompress(payload)
+                    if arrival > latest:
+                        latest = arrival
+                    yield link.topic, latest, payload
+            except Exception as error:
+                self.warn(f"{name} is damaged, and the rest of it was not read: {_reason(error)}")
+
+    def deserialize(self, topic: str, payload: bytes) -> Any:
+        """A message of a standard type, or None with a warning if it is malformed."""
+        try:
+            return typestore().deserialize_cdr(payload, self.topics[topic].msgtype)
+        except (SerdeError, struct.error, ValueError):
+            self.warn(f"malformed messages on {topic} were skipped")
+            return None
+
+    def warn(self, line: str) -> None:
+        """Add a warning, once."""
+        if line not in self.warnings:
+            self.warnings.append(line)
+
+    def refusal(self, cause: str) -> InputError:
+        """An error that also says what the bag does hold."""
+        found = ", ".join(
+            f"{topic.name} ({topic.msgtype.split('/')[-1]}, {topic.count})"
+            for topic in self.topics.values()
+        )
+        return InputError(
+            "; ".join([f"{self.path}: {cause}", *self.warnings, f"topics found: {found or 'none'}"])
+        )
+
+    def _list_files(self) -> list[Path]:
+        if not self.path.is_dir():
+            return [self.path]
+        present = sorted(_ros2_files(self.path), key=_natural_order)
+        if not present:
+            raise InputError(f"{self.path} is not a bag: it has no .mcap or .db3 file")
+        try:
+            metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
+            listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+            files = [self.path / Path(name).name for name in listed]
+            if any(file.exists() for file in files):
+                return files
+        except (OSError, yaml.YAMLError, KeyError, TypeError):
+            pass
+        self.warnings.append("metadata.yaml is missing or wrong: the files were read in name order")
+        return [file for file in present if file.with_suffix("") not in present]
+
+    def _open(self, file: Path, stack: ExitStack) -> Any:
+        name = file.name
+        if not file.stat().st_size:
+            raise InputError("the file is empty")
+        if file.suffix == ".zstd":
+            unpacked = Path(stack.enter_context(TemporaryDirectory()), file.stem)
+            with zstd.open(file, "rb") as source, unpacked.open("wb") as target:
+                shutil.copyfileobj(source, target)
+            file = unpacked
+        if name.endswith((".bag", ".bag.active")):
+            return stack.enter_context(rosbag1.Reader(file))
+        if file.suffix not in (".mcap", ".db3"):
+            raise InputError("a bag is a rosbag2 folder or a .mcap, .db3 or .bag file")
+        mcap = file.suffix == ".mcap"
+        # Sqlite3Reader puts its path into a URI as it is.
+        reader: Any = McapReader(file) if mcap else Sqlite3Reader(Path(quote(str(file))))
+        try:
+            reader.open()
+        except rosbag2.ReaderError:
+            reader = CutMcap(file) if mcap else CutSqlite(file)
+            reader.open()
+            self.warnings.append(f"{name} is cut off or damaged: it was read as far as it goes")
+        stack.callback(reader.close)
+        journal = file.with_name(f"{file.name}-wal")
+        if journal.exists() and journal.stat().st_size:
+            self.warnings.append(
+                f"the messages still in {journal.name} were not read: "
+                f"`sqlite3 {name} 'PRAGMA wal_checkpoint'` moves them into the bag"
+            )
+        return reader
+
+
+@contextmanager
+def open_bag(path: Path) -> Iterator[Bag]:
+    """Open a rosbag2 folder or file, or a ROS 1 bag."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    with ExitStack() as stack:
+        yield Bag(path, stack)
+
+
+def find_bags(path: Path) -> list[Path]:
+    """`path` if it is a bag, or else the bags at any depth in that folder.
+
+    Without metadata.yaml, files are one split bag if they differ only in a final `_N` and their
+    folder bears their name, as `ros2 bag record` leaves them.
+    """
+    if not path.is_dir() or (path / "metadata.yaml").exists():
+        return [path]
+    files = _ros2_files(path)
+    stems = {re.sub(r"(_\d+)?\.(mcap|db3)(\.zstd)?$", "", file.name) for file in files}
+    if stems == {path.resolve().name}:
+        return [path]
+    children = [child for child in path.iterdir() if not child.name.startswith(".")]
+    return [
+        bag
+        for child in sorted(children, key=_natural_order)
+        if child.is_dir() or child in files or child.suffix == ".bag"
+        for bag in find_bags(child)
+    ]
+
+
+def _ros2_files(folder: Path) -> list[Path]:
+    return [
+        file
+        for file in folder.glob("[!.]*")
+        if file.name.endswith(_ROS2_FILES) and not file.is_dir()
+    ]
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
+
+
+def _reason(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")

@@ -1,0 +1,142 @@
+"""Writes bags. One appears under its name only once it is whole."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import OperationalError
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rosbags import rosbag1, rosbag2
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.typesys import Stores, get_typestore
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import replacing
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.inputs import input_messages
+from gyro_denoise_ros.recordings.storage import typestore
+
+Write = Callable[[str, str, int, bytes], None]
+"""Takes a topic, its type, the arrival time and the CDR bytes."""
+
+_MARK = "written_by", "gyro_denoise_ros"
+_NEVER = QosTime(0, 0)
+_LATCHED = Qos(
+    QosHistory.KEEP_LAST,
+    1,
+    QosReliability.RELIABLE,
+    QosDurability.TRANSIENT_LOCAL,
+    _NEVER,
+    _NEVER,
+    QosLiveliness.AUTOMATIC,
+    _NEVER,
+    avoid_ros_namespace_conventions=False,
+)
+
+
+def write_recording(recording: Recording | Iterable[Recording], path: Path) -> None:
+    """Write a recording, or its pieces in order, on the standard input topics."""
+    with writing_bag(path) as write:
+        for piece in [recording] if isinstance(recording, Recording) else recording:
+            for message in input_messages(piece):
+                write(*message)
+
+
+@contextmanager
+def writing_bag(path: Path) -> Iterator[Write]:
+    """A rosbag2 folder of MCAP, or one file if `path` ends in .mcap, .db3 or .bag (ROS 1).
+
+    Recordings cannot be made again, so only a folder that this package wrote is ever replaced.
+    """
+    if path.exists() and not _replaceable(path):
+        raise InputError(f"{path} exists and may be a recording: remove it or give another name")
+    if path.suffix == ".bag":
+        with replacing(path) as scratch, _ros1(scratch) as write:
+            yield write
+    elif path.suffix in (".mcap", ".db3"):
+        with replacing(path) as scratch:
+            folder = scratch.with_name("parts")
+            with _ros2(folder, sqlite=path.suffix == ".db3") as write:
+                yield write
+            (folder / f"parts{path.suffix}").rename(scratch)
+    else:
+        with _replacing_folder(path.resolve()) as scratch, _ros2(scratch) as write:
+            yield write
+
+
+def _replaceable(path: Path) -> bool:
+    names = {child.name for child in path.iterdir()} if path.is_dir() else None
+    if names == {"metadata.yaml", f"{path.resolve().name}.mcap"}:
+        return ": ".join(_MARK).encode() in (path / "metadata.yaml").read_bytes()
+    return names == set()
+
+
+@contextmanager
+def _replacing_folder(target: Path) -> Iterator[Path]:
+    try:
+        with TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
+            scratch = Path(folder, target.name)
+            yield scratch
+            if not target.exists():
+                scratch.rename(target)
+                return
+            for name in (f"{target.name}.mcap", "metadata.yaml"):
+                with replacing(target / name) as new:
+                    (scratch / name).rename(new)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _ros2(folder: Path, *, sqlite: bool = False) -> Iterator[Write]:
+    plugin = rosbag2.StoragePlugin.SQLITE3 if sqlite else rosbag2.StoragePlugin.MCAP
+    writer = rosbag2.Writer(folder, version=8, storage_plugin=plugin)
+    writer.set_custom_data(*_MARK)
+    if not sqlite:
+        writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+    links: dict[str, Any] = {}
+
+    def write(topic: str, msgtype: str, arrival_ns: int, payload: bytes) -> None:
+        if topic not in links:
+            qos = [_LATCHED] if topic.endswith("tf_static") else []
+            links[topic] = writer.add_connection(
+                _absolute(topic), msgtype, typestore=typestore(), offered_qos_profiles=qos
+            )
+        writer.write(links[topic], arrival_ns, payload)
+
+    try:
+        with writer:
+            yield write
+    except OperationalError as error:
+        raise OSError(str(error)) from error
+
+
+@contextmanager
+def _ros1(file: Path) -> Iterator[Write]:
+    store = get_typestore(Stores.ROS1_NOETIC)
+    links: dict[str, Any] = {}
+
+    def write(topic: str, msgtype: str, arrival_ns: int, payload: bytes) -> None:
+        if topic not in links:
+            if msgtype not in store.fielddefs:
+                store.register({msgtype: typestore().fielddefs[msgtype]})
+            latching = int(topic.endswith("tf_static"))
+            links[topic] = writer.add_connection(
+                _absolute(topic), msgtype, typestore=store, latching=latching
+            )
+        writer.write(links[topic], arrival_ns, typestore().cdr_to_ros1(payload, msgtype))
+
+    with rosbag1.Writer(file) as writer:
+        yield write
+
+
+def _absolute(topic: str) -> str:
+    return "/" + topic.lstrip("/")
