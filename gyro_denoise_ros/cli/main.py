@@ -23,6 +23,7 @@ COMMANDS = {
     "import": ("import_table", "Turn CSV logs into a bag."),
     "play": ("play", "Publish a recording to live nodes (needs ROS)."),
     "demo": ("demo", "Run the live nodes on a simulated drive with a tunnel (needs ROS)."),
+    "compile": ("compile", "Compile the Numba kernels ahead of the first start."),
 }
 """Each subcommand's module, which has `add_arguments(parser)` and `run(args)`, and its summary."""
 

@@ -46,6 +46,21 @@ def settings_from(args: Namespace) -> Settings:
     return replace(load_settings(args.params), **{f"use_{part}": False for part in args.without})
 
 
+def add_calibration(parser: ArgumentParser) -> None:
+    """`args.calibration`."""
+    parser.add_argument(
+        "--calibration",
+        type=Path,
+        metavar="FILE",
+        help="start from this saved calibration (default: the calibration_file setting, or cold)",
+    )
+
+
+def model_files(settings: Settings) -> list[Path]:
+    """The models that the settings may name by path, which are inputs too."""
+    return [Path(name) for name in (settings.model, settings.speednet_model) if name]
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work is done, an output that has no folder or would replace an input."""
     sources = [path.resolve() for path in inputs if path and path.exists()]

@@ -1,0 +1,69 @@
+"""`gyro-denoise replay`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from gyro_denoise_ros.cli import options
+
+LEAST_CSV_RATE = 10.0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    options.add_bag(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        help="a .csv, .tum, .gpx or .geojson file; any other name gives a bag of all output topics",
+    )
+    parser.add_argument(
+        "--outage",
+        action="append",
+        default=[],
+        metavar="START:DURATION",
+        help="withhold GNSS, in seconds from the first IMU stamp (repeatable)",
+    )
+    parser.add_argument(
+        "--frame", choices=("map", "odom"), default="map", help="of a .tum file (default: map)"
+    )
+    options.add_settings(parser)
+    options.add_calibration(parser)
+    parser.add_argument(
+        "--save-calibration",
+        type=Path,
+        metavar="FILE",
+        help="write what was learned about the vehicle (default: the calibration_file setting)",
+    )
+
+
+def run(args: Namespace) -> int:
+    """Replay the bag into the output."""
+    from gyro_denoise_ros.evaluation.outages import Outage
+    from gyro_denoise_ros.evaluation.replay import Replay, starting_calibration
+    from gyro_denoise_ros.navigation.calibration import save_calibration
+    from gyro_denoise_ros.recordings.bag import stream_recording
+    from gyro_denoise_ros.recordings.exports import export
+
+    settings = options.settings_from(args)
+    if args.out.suffix.lower() == ".csv":
+        settings = replace(settings, frequency=max(settings.frequency, LEAST_CSV_RATE))
+    outages = [Outage.parse(text) for text in args.outage]
+    kept = Path(settings.calibration_file).expanduser() if settings.calibration_file else None
+    learned = args.save_calibration or kept
+    inputs = [args.bag, args.params, *options.model_files(settings)]
+    options.check_outputs([args.out, learned], inputs)
+    options.check_outputs([args.out], [args.calibration, kept])
+
+    replay = Replay(settings, starting_calibration(args.calibration, settings))
+    pieces = stream_recording(
+        args.bag, args.imu_topic, args.fix_topic, base_frame=settings.base_link_frame
+    )
+    export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
+    options.warn(replay.remarks.lines())
+    print(f"Wrote {args.out}: {replay.poses} poses.")
+    if learned:
+        save_calibration(learned, replay.pipeline.navigator.calibration())
+        print(f"Wrote {learned}.")
+    return 0

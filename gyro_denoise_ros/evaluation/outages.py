@@ -1,0 +1,115 @@
+"""Stretches in which GNSS is withheld, timed in seconds from the first IMU stamp."""
+
+import csv
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.samples import Fix, Floats, GnssVelocity
+
+LONGEST = 1e9
+OTHER_EPOCH_NS = 5_000_000_000
+
+
+@dataclass(frozen=True, order=True)
+class Outage:
+    """Fixes and GNSS velocities stamped from `start` to `end`, both included, are withheld."""
+
+    start: float
+    duration: float
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.start < LONGEST and 0 < self.duration < LONGEST):
+            raise InputError(
+                f"outage {self.start:g}:{self.duration:g} needs a positive duration and a start "
+                "in seconds from the first IMU stamp"
+            )
+
+    @property
+    def end(self) -> float:
+        """Rounded to the nanosecond, as stamps are."""
+        return round(self.start + self.duration, 9)
+
+    @classmethod
+    def parse(cls, text: str) -> "Outage":
+        """From `START:DURATION`."""
+        try:
+            start, duration = map(float, text.split(":"))
+        except ValueError:
+            raise InputError(f"outage {text!r} is not START:DURATION in seconds") from None
+        return cls(start, duration)
+
+
+def read_outages(path: Path) -> list[Outage]:
+    """From the `start` and `duration` columns of a CSV file."""
+    try:
+        lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t,;")]
+    delimiter = max(",;\t", key=numbered[0][1].count) if numbered else ","
+    rows = csv.reader((line for _, line in numbered), delimiter=delimiter, skipinitialspace=True)
+    names = [name.strip().lower() for name in next(rows, [])]
+    if "start" not in names or "duration" not in names:
+        raise InputError(f"{path} needs a first row that names the columns start and duration")
+    outages = []
+    for (number, _), row in zip(numbered[1:], rows, strict=False):
+        try:
+            cells = [row[names.index(name)].replace(",", ".") for name in ("start", "duration")]
+            outages.append(Outage(*map(float, cells)))
+        except (ValueError, IndexError):
+            raise InputError(f"{path}, line {number}: start and duration must be numbers") from None
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not outages:
+        raise InputError(f"{path} lists no outages")
+    return outages
+
+
+class Timeline:
+    """Places a recording's GNSS messages in time, piece by piece."""
+
+    def __init__(self) -> None:
+        self.zero_ns = 0
+        """The first IMU stamp, once there has been one."""
+        self.length = -math.inf
+        """Seconds to the latest IMU stamp so far."""
+        self._lag_ns = 0
+
+    def gnss_times(self, piece: Recording) -> Floats:
+        """For each aid, its stamp in seconds; NaN if it is not from GNSS.
+
+        A message stamped on another epoch than the IMU's is placed by when it arrived.
+        """
+        imu = piece.imu
+        stamps = np.where(imu.stamp_ns == 0, imu.arrival_ns, imu.stamp_ns)
+        lags = imu.arrival_ns - stamps
+        if len(imu):
+            if self.length < 0:
+                self.zero_ns, self._lag_ns = int(stamps[0]), int(lags[0])
+            self.length = max(self.length, (int(stamps.max()) - self.zero_ns) / 1e9)
+        lags = np.append(self._lag_ns, lags)
+        self._lag_ns = int(lags[-1])
+        stamped = np.array([aid.stamp_ns for aid in piece.aids], np.int64)
+        arrived = np.array([aid.arrival_ns for aid in piece.aids], np.int64)
+        heard = arrived - lags[np.searchsorted(imu.arrival_ns, arrived, "right")]
+        times = np.where(np.abs(stamped - heard) < OTHER_EPOCH_NS, stamped, heard) - self.zero_ns
+        gnss = [self.length >= 0 and isinstance(aid, Fix | GnssVelocity) for aid in piece.aids]
+        return np.where(gnss, times / 1e9, np.nan)
+
+
+def withhold(pieces: Iterable[Recording], outages: Sequence[Outage]) -> Iterator[Recording]:
+    """The pieces of a recording, or a list of one whole recording, without GNSS in the outages."""
+    timeline = Timeline()
+    for piece in pieces:
+        times = timeline.gnss_times(piece)
+        lost = np.zeros(len(times), bool)
+        for outage in outages:
+            lost |= (outage.start <= times) & (times <= outage.end)
+        aids = [aid for aid, gone in zip(piece.aids, lost.tolist(), strict=True) if not gone]
+        yield replace(piece, aids=aids)

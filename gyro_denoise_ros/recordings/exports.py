@@ -1,0 +1,142 @@
+"""The pipeline's output as files, written as it comes."""
+
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import replacing
+from gyro_denoise_ros.messages.encode import TYPES, Encoder
+from gyro_denoise_ros.recordings.writer import writing_bag
+from gyro_denoise_ros.samples import TICK_NS, Floats, Poses
+from gyro_denoise_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from gyro_denoise_ros.pipeline import Output
+
+CSV_HEADER = (
+    "stamp,odom_x,odom_y,odom_z,odom_yaw,map_x,map_y,map_z,map_yaw,speed,yaw_rate,"
+    "latitude,longitude,altitude,sigma_east,sigma_north\n"
+)
+_CSV_ROW = "%d.%09d" + ",%.4f,%.4f,%.4f,%.6f" * 2 + ",%.4f,%.6f,%.9f,%.9f,%.3f,%.3f,%.3f\n"
+_TUM_ROW = "%d.%09d" + " %.4f" * 3 + " %.9f" * 4 + "\n"
+
+
+def export(
+    path: Path, outputs: Iterable[tuple[str, "Output"]], settings: Settings, frame: str = "map"
+) -> None:
+    """Write in the format that the suffix names, or else a bag. `frame` is for TUM's one pose."""
+    batches = (output.poses for _, output in outputs)
+    formats = {
+        ".csv": _csv(batches),
+        ".tum": _tum(batches, frame),
+        ".gpx": _gpx(_georeferenced(batches, path)),
+        ".geojson": _geojson(_georeferenced(batches, path)),
+    }
+    if text := formats.get(path.suffix.lower()):
+        with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
+            file.writelines(text)
+    else:
+        _bag(path, outputs, settings)
+
+
+def yaw_of(orientation: Floats) -> Floats:
+    """The heading of each of (n, 4) quaternions."""
+    x, y, z, w = orientation.T
+    return np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def _csv(batches: Iterable[Poses]) -> Iterator[str]:
+    yield CSV_HEADER
+    for poses in batches:
+        variance = poses.geodetic_covariance[:, [0, 1], [0, 1]]
+        yield _rows(
+            _CSV_ROW,
+            poses,
+            poses.odom_position,
+            yaw_of(poses.odom_orientation),
+            poses.map_position,
+            yaw_of(poses.map_orientation),
+            poses.twist[:, [0, 5]],
+            poses.geodetic,
+            np.sqrt(np.where(np.isfinite(poses.geodetic[:, :2]), variance, np.nan)),
+        ).replace("nan", "")
+
+
+def _tum(batches: Iterable[Poses], frame: str) -> Iterator[str]:
+    for poses in batches:
+        if frame == "odom":
+            yield _rows(_TUM_ROW, poses, poses.odom_position, poses.odom_orientation)
+        else:
+            yield _rows(_TUM_ROW, poses, poses.map_position, poses.map_orientation)
+
+
+def _rows(template: str, poses: Poses, *columns: Floats) -> str:
+    table = np.column_stack([*np.divmod(poses.stamp_ns, 1_000_000_000), *columns])
+    return template * len(table) % tuple(table.ravel().tolist())
+
+
+def _gpx(points: Iterable[tuple[str, float, float, float]]) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield '<gpx version="1.1" creator="gyro-denoise" xmlns="http://www.topografix.com/GPX/1/1">\n'
+    yield "<trk><trkseg>\n"
+    for time, latitude, longitude, altitude in points:
+        height = f"<ele>{altitude:.2f}</ele>" if np.isfinite(altitude) else ""
+        yield (
+            f'<trkpt lat="{latitude:.9f}" lon="{longitude:.9f}">'
+            f"{height}<time>{time}</time></trkpt>\n"
+        )
+    yield "</trkseg></trk>\n</gpx>\n"
+
+
+def _geojson(points: Iterable[tuple[str, float, float, float]]) -> Iterator[str]:
+    yield '{"type": "FeatureCollection", "features": [{"type": "Feature",\n'
+    yield '"geometry": {"type": "LineString", "coordinates": ['
+    start = end = ""
+    for end, latitude, longitude, _ in points:
+        yield f"{',' if start else ''}\n[{longitude:.9f}, {latitude:.9f}]"
+        start = start or end
+    yield f']}},\n"properties": {{"start": "{start}", "end": "{end}"}}}}]}}\n'
+
+
+def _georeferenced(
+    batches: Iterable[Poses], path: Path
+) -> Iterator[tuple[str, float, float, float]]:
+    """UTC time and position, ten times a second: maps have no use for more."""
+    last_tick, count = -1, 0
+    for poses in batches:
+        known = np.isfinite(poses.geodetic[:, 0])
+        stamps, geodetic = poses.stamp_ns[known], poses.geodetic[known]
+        ticks = np.append(last_tick, stamps // TICK_NS)
+        keep, last_tick = np.diff(ticks) != 0, ticks[-1]
+        times = np.datetime_as_string(stamps[keep].astype("datetime64[ns]"), "ms", "UTC")
+        count += len(times)
+        yield from zip(times.tolist(), *geodetic[keep].T.tolist(), strict=True)
+    if count < 2:
+        raise InputError(
+            f"cannot write {path}: the track was never georeferenced, which takes GNSS fixes "
+            "while driving; .csv and .tum need none"
+        )
+
+
+def _bag(path: Path, outputs: Iterable[tuple[str, "Output"]], settings: Settings) -> None:
+    """Each message is logged at the arrival of the sample that caused it."""
+    encoder = Encoder(settings)
+    with writing_bag(path) as write:
+        for encoder.imu_frame, output in outputs:
+            imu = output.denoised
+            arrivals = dict(zip(imu.stamp_ns.tolist(), imu.arrival_ns.tolist(), strict=True))
+            speeds = encoder.speeds(output.speeds) if output.speeds else ()
+            messages = [
+                (arrivals[stamp], topic, payload)
+                for topic, stamp, payload in (
+                    *encoder.imu(imu),
+                    *speeds,
+                    *encoder.poses(output.poses),
+                )
+            ]
+            for arrival, topic, payload in sorted(messages, key=itemgetter(0)):
+                write(topic, TYPES[topic], arrival, payload)
