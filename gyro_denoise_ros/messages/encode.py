@@ -5,7 +5,7 @@ A message object costs more to fill than a sample costs to filter, so the CDR is
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -32,13 +32,15 @@ TYPES = IMU_TYPES | SPEED_TYPES | POSE_TYPES
 STOP_PROBABILITY = 0.7
 YAW_RATE_VARIANCE = 0.05**2
 UNMEASURED_VARIANCE = 1e6
-NO_ORIENTATION = struct.pack("<13d", 0, 0, 0, 1, -1, *[0] * 8)
 
 Encoded = tuple[str, int, bytes]
 """Topic, stamp in nanoseconds, CDR."""
 
 _LITTLE_ENDIAN = b"\0\1\0\0"
 _VECTOR_AND_DIAGONAL = struct.Struct("<4d24xd24xd")
+_ORIENTATION = struct.Struct("<13d")
+_NO_ORIENTATION = _ORIENTATION.pack(0, 0, 0, 1, -1, *[0] * 8)
+_IMU_BODY = 37 * 8
 _TWIST = struct.Struct("<d32xd" + "d48x" * 5 + "d")
 _STATUS_FIX, _COVARIANCE_KNOWN = 0, 3
 
@@ -51,13 +53,14 @@ class Encoder:
         self.antenna_frame = settings.base_link_frame
         self._settings = settings
 
-    def imu(self, imu: Imu, orientation: bytes = NO_ORIENTATION) -> Iterator[Encoded]:
-        """`orientation` is the driver's quaternion and its covariance, as 13 packed doubles."""
+    def imu(self, imu: Imu, originals: Mapping[int, bytes] | None = None) -> Iterator[Encoded]:
+        """`originals` are the driver's messages by arrival time: their orientation is passed on."""
         frames = _strings(8, self.imu_frame)
-        columns = (imu.stamp_ns, imu.gyro, imu.gyro_variance, imu.accel, imu.accel_variance)
-        for stamp, gyro, gyro_variance, accel, accel_variance in zip(
-            *[column.tolist() for column in columns], strict=True
+        columns = (imu.gyro, imu.gyro_variance, imu.accel, imu.accel_variance)
+        for stamp, arrival, gyro, gyro_variance, accel, accel_variance in zip(
+            *[column.tolist() for column in (imu.stamp_ns, imu.arrival_ns, *columns)], strict=True
         ):
+            orientation = _orientation(originals.get(arrival) if originals else None)
             body = _measured(gyro, gyro_variance) + _measured(accel, accel_variance)
             yield "imu/data_denoised", stamp, _start(stamp) + frames + orientation + body
 
@@ -122,6 +125,15 @@ class Encoder:
 
 def _start(stamp_ns: int) -> bytes:
     return struct.pack("<4siI", _LITTLE_ENDIAN, *divmod(stamp_ns, 1_000_000_000))
+
+
+def _orientation(message: bytes | None) -> bytes:
+    """The quaternion and covariance of a serialised Imu, if they are finite."""
+    if message and message.startswith(_LITTLE_ENDIAN[:2]):
+        start = 4 + (len(message) - 4) // 8 * 8 - _IMU_BODY
+        if math.isfinite(sum(_ORIENTATION.unpack_from(message, start))):
+            return message[start : start + _ORIENTATION.size]
+    return _NO_ORIENTATION
 
 
 def _measured(vector: list[float], variance: list[float]) -> bytes:

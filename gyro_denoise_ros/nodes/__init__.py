@@ -1,1 +1,18 @@
-"""ROS 2 adapters around the stages. The only package that imports rclpy."""
+"""Thin adapters between ROS and the stages: the only package that imports rclpy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gyro_denoise_ros.errors import InputError
+
+
+@contextmanager
+def needing_ros() -> Iterator[None]:
+    """Around the import of a module of this package, where ROS may not be installed."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed: source a ROS 2 setup file, "
+            "or use the .venv that `make venv` builds"
+        ) from error

@@ -1,0 +1,52 @@
+# `make demo` and `make test` each set up what they need in $(VENV).
+# For the other ROS release: make test DISTRO=jazzy VENV=.venv-jazzy
+PYTHON ?= python3
+DISTRO ?= kilted
+VENV ?= .venv
+
+PREFIX := $(abspath $(VENV))
+BIN := $(PREFIX)/bin
+PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+
+# A sourced ROS must not mix with the wheels, and nothing here may reach a robot.
+unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH RMW_IMPLEMENTATION
+unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint benchmark venv
+
+demo: venv
+	"$(BIN)/gyro-denoise" demo
+
+test: lint
+	"$(BIN)/gyro-denoise" compile
+	"$(BIN)/python" -m pytest
+
+lint: $(VENV)/.test-tools
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+benchmark: $(VENV)/.test-tools
+	"$(BIN)/python" benchmarks/run.py
+
+venv: $(VENV)/.package
+
+$(VENV)/.ros: tools/$(DISTRO).txt tools/tf2_msgs/CMakeLists.txt
+	@echo "Installing ROS 2 $(DISTRO) into $(VENV), and generating tf2_msgs."
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --requirement $<
+	cmake -S tools/tf2_msgs -B $(VENV)/tf2_msgs -Wno-dev -DBUILD_TESTING=OFF \
+		-DCMAKE_PREFIX_PATH="$(PREFIX)" -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
+		-DPython3_EXECUTABLE="$(BIN)/python" > $(VENV)/tf2_msgs.log
+	cmake --build $(VENV)/tf2_msgs --target install >> $(VENV)/tf2_msgs.log
+	touch $@
+
+$(VENV)/.package: $(VENV)/.ros setup.py
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.test-tools: $(VENV)/.package tools/test.txt
+	$(PIP) --requirement tools/test.txt --editable ".[train,cluster,test]"
+	touch $@

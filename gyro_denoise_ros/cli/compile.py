@@ -1,0 +1,18 @@
+"""`gyro-denoise compile`: pay for Numba's compile at install, not at the robot's first start."""
+
+from argparse import ArgumentParser, Namespace
+
+from gyro_denoise_ros.cli.options import add_settings, settings_from
+from gyro_denoise_ros.compiling import announcing
+from gyro_denoise_ros.pipeline import warm_up
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_settings(parser, without=False)
+
+
+def run(args: Namespace) -> int:
+    with announcing(print):
+        warm_up(settings_from(args))
+    print("Compiled.")
+    return 0

@@ -1,0 +1,124 @@
+"""The ekf node: denoised samples, SpeedNet and aids in; odometry and TF out."""
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Empty, Trigger
+
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.messages.encode import POSE_TYPES
+from gyro_denoise_ros.navigation.navigator import Navigator
+from gyro_denoise_ros.nodes import links, qos
+from gyro_denoise_ros.nodes.aids import Aids
+from gyro_denoise_ros.nodes.keeper import Keeper
+from gyro_denoise_ros.nodes.stage import StageNode
+from gyro_denoise_ros.nodes.upstream import Upstream
+from gyro_denoise_ros.samples import Imu, Speeds
+
+
+class EkfNode(StageNode):
+    """When `composed`, it is fed through `take` rather than by subscriptions."""
+
+    def __init__(self, *, composed: bool = False) -> None:
+        super().__init__("ekf", "imu/data_denoised", POSE_TYPES)
+        self._composed = composed
+        self._upstream: Upstream | None = None
+        file = self.settings.calibration_file
+        self._keeper = Keeper(file) if file else None
+        calibration = self._keeper.load() if self._keeper else None
+        if self._keeper and calibration is None:
+            self.get_logger().warning(f"{self._keeper.path} does not exist yet: starting cold")
+        self._navigator = Navigator(self.settings, calibration)
+
+    def start(self) -> None:
+        if not self._composed:
+            self._upstream = Upstream(self, self._take_and_teach)
+            self._teacher = self.create_publisher(Float64MultiArray, links.ADAPTATION, qos.COMMAND)
+        self._aids = Aids(self, self._navigator.add)
+        self.create_subscription(PoseWithCovarianceStamped, "set_pose", self._on_pose, qos.COMMAND)
+        self.create_service(Empty, "reset", self._on_reset)
+        self.create_service(Trigger, "save_calibration", self._on_save)
+        self.every(self.settings.calibration_period, self._autosave)
+        super().start()
+
+    def stop(self) -> None:
+        self._autosave(wait=True)
+        super().stop()
+
+    def take(self, imu: Imu, speeds: Speeds | None, imu_frame: str) -> Speeds | None:
+        """Filter these samples and publish the poses. Gives the speeds adapted to this vehicle."""
+        if not self.active:
+            return None
+        self.source.heard(len(imu))
+        if imu_frame != self.encoder.imu_frame:
+            self.encoder.imu_frame = imu_frame
+            self._aids.set_imu_frame(imu_frame, int(imu.arrival_ns[0]))
+        poses, adapted = self._navigator.process(imu, speeds)
+        if poses:
+            self.publish(self.encoder.poses(poses))
+        return adapted
+
+    def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
+        status = self._navigator.status()
+        healths = [
+            self._navigator.health,
+            *(self._upstream.describe(now) if self._upstream else ()),
+        ]
+        if self._keeper and self._keeper.failure:
+            now.warnings["save"] = self._keeper.failure
+        faulty = any(health.faults for health in (now, *healths))
+        return healths, {
+            "mode": "fault" if faulty else status.mode,
+            "seconds_since_fix": status.seconds_since_fix,
+            "metres_since_fix": status.metres_since_fix,
+            "position_sigma": status.position_sigma,
+            "speed": status.speed,
+            "stopped": status.stopped,
+            "time_offset": status.time_offset,
+            **{f"trust_{aid}": trust for aid, trust in status.trust.items()},
+            **self._aids.describe(now),
+        }
+
+    def _take_and_teach(self, imu: Imu, speeds: Speeds | None, imu_frame: str) -> None:
+        if self.take(imu, speeds, imu_frame):
+            self._teacher.publish(Float64MultiArray(data=self._navigator.adaptation().tolist()))
+
+    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+        point, turn = message.pose.pose.position, message.pose.pose.orientation
+        position = np.array([point.x, point.y, point.z])
+        orientation = np.array([turn.x, turn.y, turn.z, turn.w])
+        covariance = np.reshape(message.pose.covariance, (6, 6))
+        frame, length = message.header.frame_id.lstrip("/"), np.linalg.norm(orientation)
+        if frame not in ("", self.settings.map_frame):
+            problem = f"its frame is {frame!r}, not {self.settings.map_frame!r}"
+        elif not (np.linalg.norm(position) < 1e7 and abs(length - 1) < 0.1):
+            problem = "it needs a position within 10000 km and a unit quaternion"
+        elif not np.isfinite(covariance).all() or (np.diag(covariance) < 0).any():
+            problem = "its covariance is not finite, or is negative"
+        else:
+            self._navigator.set_pose(position, orientation / length, covariance)
+            return
+        self.health.counts["set_pose_refused"] += 1
+        self.get_logger().warning(f"set_pose was refused: {problem}", throttle_duration_sec=1.0)
+
+    def _on_reset(self, _: Empty.Request, response: Empty.Response) -> Empty.Response:
+        self._navigator.reset()
+        return response
+
+    def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if self._keeper:
+            self._keeper.save(self._navigator.calibration()).result()
+            response.success = not self._keeper.failure
+            response.message = self._keeper.failure or f"saved {self._keeper.path}"
+        else:
+            response.message = "there is nowhere to save: set the calibration_file parameter"
+        return response
+
+    def _autosave(self, *, wait: bool = False) -> None:
+        """A node that has seen no sample has learned nothing, and leaves the file alone."""
+        if self._keeper and self.active and self.source.count:
+            saved = self._keeper.save(self._navigator.calibration())
+            if wait:
+                saved.result()
+                if self._keeper.failure:
+                    self.get_logger().error(self._keeper.failure)

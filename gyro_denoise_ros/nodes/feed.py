@@ -1,0 +1,58 @@
+"""An Imu subscription that hands over one sample at a time, or a batch when it is behind."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sensor_msgs.msg import Imu as ImuMessage
+
+from gyro_denoise_ros.messages.decode import decode_imu, decode_imus
+from gyro_denoise_ros.nodes import qos
+from gyro_denoise_ros.nodes.stage import StageNode, received_ns
+from gyro_denoise_ros.samples import RawImu
+
+QUEUED_NS = 3_000_000
+"""A sample that has waited this long probably has others behind it."""
+
+
+class Sample(NamedTuple):
+    """A serialised Imu."""
+
+    payload: bytes
+    arrival_ns: int
+    received_ns: int
+
+
+def decoded(samples: Sequence[Sample]) -> RawImu:
+    if len(samples) == 1:
+        return decode_imu(samples[0].payload, samples[0].arrival_ns)
+    return decode_imus([s.payload for s in samples], [s.arrival_ns for s in samples])
+
+
+class ImuFeed:
+    """A batch costs little more than one sample, so a slow computer catches up by batching."""
+
+    def __init__(self, node: StageNode, topic: str, take: Callable[[list[Sample]], None]) -> None:
+        self._node = node
+        self._take = take
+        self._queued: list[Sample] = []
+        self._after_the_queue = node.create_guard_condition(self._hand_over)
+        node.create_subscription(ImuMessage, topic, self._on_message, qos.INPUT, raw=True)
+
+    def _on_message(self, payload: bytes, info: Mapping[str, Any]) -> None:
+        node = self._node
+        if not node.active:
+            return
+        received = received_ns(info)
+        self._queued.append(Sample(payload, node.arrivals.of(received), received))
+        waited = time.time_ns() - received
+        if waited < QUEUED_NS:
+            self._hand_over()
+        elif len(self._queued) == 1:
+            node.backlog = max(node.backlog, waited * 1e-9)
+            self._after_the_queue.trigger()
+
+    def _hand_over(self) -> None:
+        samples, self._queued = self._queued, []
+        if samples:
+            self._take(samples)

@@ -1,0 +1,64 @@
+"""What separate nodes tell each other beyond the public topics, in standard message types."""
+
+from dataclasses import fields
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Vector3, Vector3Stamped
+from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Header
+
+from gyro_denoise_ros.messages.decode import stamp_ns
+from gyro_denoise_ros.samples import FEATURES, Speeds
+
+BIAS = "imu/gyro_bias"
+ROWS = "speednet/outputs"
+ADAPTATION = "speednet/adaptation"
+
+_COLUMNS = [
+    PointField(
+        name=field.name,
+        offset=8 * index,
+        datatype=PointField.FLOAT64,
+        count=FEATURES if field.name == "features" else 1,
+    )
+    for index, field in enumerate(fields(Speeds)[1:])
+]
+_SCALARS = len(_COLUMNS) - 1
+_ROW_BYTES = 8 * (_SCALARS + FEATURES)
+
+
+def time_message(nanoseconds: int) -> Time:
+    sec, nanosec = divmod(nanoseconds, 1_000_000_000)
+    return Time(sec=sec, nanosec=nanosec)
+
+
+def bias_message(stamp: int, frame: str, bias: list[float]) -> Vector3Stamped:
+    header = Header(stamp=time_message(stamp), frame_id=frame)
+    return Vector3Stamped(header=header, vector=Vector3(x=bias[0], y=bias[1], z=bias[2]))
+
+
+def row_message(speeds: Speeds, row: int, frame: str) -> PointCloud2:
+    """One row as a cloud of one point: the standard type that has a stamp and named columns."""
+    values = np.hstack([getattr(speeds, column.name)[row] for column in _COLUMNS])
+    return PointCloud2(
+        header=Header(stamp=time_message(int(speeds.stamp_ns[row])), frame_id=frame),
+        height=1,
+        width=1,
+        fields=_COLUMNS,
+        point_step=_ROW_BYTES,
+        row_step=_ROW_BYTES,
+        data=values.astype("<f8").tobytes(),
+        is_dense=True,
+    )
+
+
+def row_from(message: PointCloud2) -> Speeds | None:
+    """The inverse of `row_message`, or None for a cloud that it did not make."""
+    if len(message.data) != _ROW_BYTES:
+        return None
+    values = np.frombuffer(message.data, "<f8").copy()
+    if not np.isfinite(values).all():
+        return None
+    stamp = np.array([stamp_ns(message)])
+    return Speeds(stamp, *values[:_SCALARS, None], values[None, _SCALARS:])  # type: ignore[call-arg]

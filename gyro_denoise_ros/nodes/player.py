@@ -1,0 +1,60 @@
+"""Publishes recorded messages at their own pace, with `/clock`."""
+
+import time
+from collections.abc import Iterable
+
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+
+from gyro_denoise_ros.nodes import qos
+from gyro_denoise_ros.nodes.links import time_message
+from gyro_denoise_ros.nodes.process import message_type, wait_until
+from gyro_denoise_ros.recordings.inputs import Sent
+from gyro_denoise_ros.recordings.topics import FIX, IMU, TF, TWIST
+
+CLOCK_PERIOD_NS = 10_000_000
+LONGEST_PAUSE = 30.0
+"""Seconds of the recording: a longer silence, or a leap of its clock, is cut to this."""
+LONGEST_BURST = 0.05
+"""Seconds of real time: a longer stall of this process is not made up for."""
+SETTLING = 1.0
+"""Seconds for the subscribers to find us once we have found them, and to take the last message."""
+
+
+class Player:
+    """The drivers of a robot, played from a recording on the standard input topics."""
+
+    def __init__(self, node: Node) -> None:
+        topics = {"imu/data_raw": IMU, "gps/fix": FIX, "gps/vel": TWIST, "wheel/twist": TWIST}
+        self.publishers = {
+            topic: node.create_publisher(message_type(kind), topic, qos.OUTPUT)
+            for topic, kind in topics.items()
+        }
+        self.publishers["tf_static"] = node.create_publisher(
+            message_type(TF), "/tf_static", qos.LATCHED
+        )
+        self._clock = node.create_publisher(Clock, "/clock", qos.COMMAND)
+
+    def wait_for_nodes(self, seconds: float) -> bool:
+        """Wait until something subscribes to the IMU and to the fixes, or give up."""
+        needed = self.publishers["imu/data_raw"], self.publishers["gps/fix"]
+        if not wait_until(lambda: all(each.get_subscription_count() for each in needed), seconds):
+            return False
+        time.sleep(SETTLING)
+        return True
+
+    def play(self, messages: Iterable[Sent], rate: float) -> int:
+        """Publish at `rate` times the recorded pace. Gives the number of IMU samples sent."""
+        due, previous, told, samples = time.monotonic(), None, 0, 0
+        for topic, _, arrival, payload in messages:
+            pause = 0.0 if previous is None else (arrival - previous) * 1e-9
+            previous, now = arrival, time.monotonic()
+            due = max(due + min(max(pause, 0.0), LONGEST_PAUSE) / rate, now - LONGEST_BURST)
+            if due > now:
+                time.sleep(due - now)
+            if abs(arrival - told) >= CLOCK_PERIOD_NS:
+                told = arrival
+                self._clock.publish(Clock(clock=time_message(arrival)))
+            self.publishers[topic].publish(payload)
+            samples += topic == "imu/data_raw"
+        return samples

@@ -1,0 +1,65 @@
+"""What any process needs of rclpy: its start, an executor and message types."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import Any
+
+import rclpy
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from gyro_denoise_ros.errors import InputError
+
+
+@contextmanager
+def ros(arguments: Sequence[str]) -> Iterator[None]:
+    """Signals are left to us: rclpy's handlers shut down in the middle of a callback."""
+    try:
+        rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
+    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        raise InputError(str(error).split(", at ")[0]) from error
+    try:
+        yield
+    finally:
+        rclpy.shutdown()
+
+
+def new_executor(*, events: bool = True) -> Executor:
+    """Spin it with `spin_once` and a timeout: the EventsExecutor's `spin` can miss a shutdown."""
+    if events:
+        with suppress(ImportError):
+            from rclpy.experimental import EventsExecutor
+
+            return EventsExecutor()
+    return SingleThreadedExecutor()
+
+
+def message_type(name: str) -> Any:
+    """The class for a name such as ``sensor_msgs/msg/Imu``."""
+    module, _, kind = name.replace("/", ".").rpartition(".")
+    return getattr(import_module(module), kind)
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    """Whether the condition came true in time."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+@contextmanager
+def lone_node(name: str, ros_arguments: Sequence[str] = ()) -> Iterator[Node]:
+    """The only node of a tool's process."""
+    with ros([name, "--ros-args", *ros_arguments]):
+        node = Node(name)
+        try:
+            yield node
+        finally:
+            node.destroy_node()

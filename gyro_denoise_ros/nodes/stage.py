@@ -1,0 +1,114 @@
+"""What the three nodes share: parameters, lifecycle, publishing and diagnostics."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.messages.encode import Encoded, Encoder
+from gyro_denoise_ros.nodes import qos
+from gyro_denoise_ros.nodes.diagnostics import Reporter, Watch
+from gyro_denoise_ros.nodes.parameters import declare_settings
+from gyro_denoise_ros.nodes.process import message_type
+
+REPORT_PERIOD = 1.0
+BEHIND_SECONDS = 0.5
+
+
+class Arrivals:
+    """Gives each input its time of arrival. No two are equal, so they also tell the order."""
+
+    def __init__(self, node: LifecycleNode) -> None:
+        self._clock = node.get_clock() if node.get_parameter("use_sim_time").value else None
+        self._last = 0
+
+    def of(self, received_ns: int) -> int:
+        """From the middleware's time of receipt, which a queue ahead of us does not delay."""
+        now = self._clock.now().nanoseconds if self._clock else received_ns
+        went_back = now < self._last - 1_000_000_000
+        self._last = now if went_back else max(now, self._last + 1)
+        return self._last
+
+
+def received_ns(info: Mapping[str, Any]) -> int:
+    """When a message reached this process, on the system clock. Not every middleware says."""
+    return int(info["received_timestamp"] or time.time_ns())
+
+
+class StageNode(LifecycleNode):  # type: ignore[misc]
+    """A stage as a managed node. It ignores its inputs while it is not active."""
+
+    def __init__(self, name: str, source: str, outputs: Mapping[str, str]) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.settings = declare_settings(self)
+        self.active = False
+        self.health = Health()
+        self.encoder = Encoder(self.settings)
+        self.arrivals = Arrivals(self)
+        self.source = self.watch(source, self.settings.sensor_timeout)
+        self.backlog = 0.0
+        """The longest that a sample has waited in the queue since the last report, in seconds."""
+        self._reporter = Reporter(self)
+        self._outputs = {
+            topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT).publish
+            for topic, kind in outputs.items()
+            if topic != "/tf" or self.settings.publish_tf
+        }
+
+    def start(self) -> None:
+        """Begin to take input. Everything must be compiled by now."""
+        self.source.heard(0)
+        self.every(REPORT_PERIOD, self.report)
+        if self.settings.autostart:
+            self.trigger_configure()
+            self.trigger_activate()
+        self.get_logger().info("ready" if self.active else "waiting to be configured and activated")
+
+    def stop(self) -> None:
+        """Stop taking input, for now or for good."""
+        self.active = False
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.active = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.stop()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_deactivate
+
+    def publish(self, messages: Iterable[Encoded]) -> None:
+        for topic, _, data in messages:
+            self._outputs[topic](data)
+
+    def watch(self, topic: str, timeout: float) -> Watch:
+        """A watch that calls the topic by its name after remapping."""
+        return Watch(self.resolve_topic_name(topic), timeout)
+
+    def every(self, seconds: float, callback: Callable[[], object]) -> None:
+        """A timer on real time, which goes on while a simulation is paused."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
+        """The parts' health and the values to report. Present conditions are added to `now`."""
+        raise NotImplementedError
+
+    def report(self) -> None:
+        now = Health()
+        if not self.active:
+            self._reporter.report([], {}, "inactive")
+            return
+        if silence := self.source.silence():
+            now.faults["silence"] = silence
+        if self.get_clock().now().nanoseconds == 0:
+            now.warnings["clock"] = "use_sim_time is set, but nothing has arrived on /clock"
+        if self.backlog > BEHIND_SECONDS:
+            now.warnings["behind"] = f"running {self.backlog:.1f} s behind: the CPU is overloaded"
+        self.backlog = 0.0
+        healths, values = self.describe(now)
+        values["imu_samples"] = self.source.count
+        self._reporter.report([now, self.health, *healths], values, str(values.get("mode", "ok")))

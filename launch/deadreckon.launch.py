@@ -1,0 +1,86 @@
+"""The denoiser, SpeedNet and the filter, in one process or three, with a bag to play if wanted."""
+
+from pathlib import Path
+
+from launch.action import Action
+from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction
+from launch.events import Shutdown
+from launch.events.process import ProcessExited
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch.utilities.type_utils import coerce_to_type
+from launch_ros.actions import Node
+from launch_ros.substitutions import FindPackageShare
+
+from launch import LaunchContext, LaunchDescription
+
+PACKAGE = "gyro_denoise_ros"
+BAD_INPUT = 2
+IMU_TOPIC, FIX_TOPIC = "imu/data_raw", "gps/fix"
+
+ARGUMENTS = {
+    "params_file": (
+        PathJoinSubstitution([FindPackageShare(PACKAGE), "config", "deadreckon.yaml"]),
+        "The nodes' parameters.",
+    ),
+    "namespace": ("", "Of the nodes and their topics."),
+    "use_sim_time": ("", "Follow /clock. Empty: true with a bag, or else as params_file says."),
+    "imu_topic": (IMU_TOPIC, "The raw IMU, live or in the bag."),
+    "fix_topic": (FIX_TOPIC, "The GNSS fixes, live or in the bag."),
+    "composed": ("true", "Run the three nodes in one process."),
+    "bag": ("", "Play this recording into the nodes, then shut down."),
+    "rate": ("1.0", "The bag's pace, in times real time."),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=_processes)])
+
+
+def _processes(context: LaunchContext) -> list[Action]:
+    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+    params_file = Path(given["params_file"]).expanduser()
+    if not params_file.is_file():
+        # launch_ros would only warn, and the robot would run on the defaults.
+        raise FileNotFoundError(f"params_file {params_file} does not exist")
+    parameters: list[object] = [params_file]
+    if given["use_sim_time"] or given["bag"]:
+        parameters.append({"use_sim_time": coerce_to_type(given["use_sim_time"] or "true", bool)})
+    common = {
+        "package": PACKAGE,
+        "namespace": given["namespace"] or None,
+        "remappings": [(IMU_TOPIC, given["imu_topic"]), (FIX_TOPIC, given["fix_topic"])],
+        "output": "screen",
+    }
+    composed = coerce_to_type(given["composed"], bool)
+    processes = [
+        Node(
+            executable=executable,
+            parameters=parameters,
+            respawn=True,
+            respawn_delay=1.0,
+            on_exit=_give_up_on_bad_input,
+            **common,
+        )
+        for executable in (
+            ["deadreckon"] if composed else ["denoiser_node", "speednet_node", "ekf_node"]
+        )
+    ]
+    if given["bag"]:
+        play = ["play", str(Path(given["bag"]).expanduser()), "--rate", given["rate"]]
+        play += ["--params", str(params_file), "--wait", "900"]
+        for name, standard in (("imu", IMU_TOPIC), ("fix", FIX_TOPIC)):
+            if given[f"{name}_topic"] != standard:
+                play += [f"--{name}-topic", given[f"{name}_topic"]]
+        ended = EmitEvent(event=Shutdown(reason="the bag has ended"))
+        processes.append(Node(executable="gyro-denoise", arguments=play, on_exit=ended, **common))
+    return processes
+
+
+def _give_up_on_bad_input(event: ProcessExited, _: LaunchContext) -> None:
+    """A node that refused its parameters or its files would refuse them again."""
+    if event.returncode == BAD_INPUT:
+        raise RuntimeError(f"{event.process_name} refused to start: see its message above")
