@@ -1,0 +1,210 @@
+"""Turns the network's belief in rest into a gain and a bias, and guards against its mistakes.
+
+    denoised = gain * (raw - bias)
+
+In motion the gain is exactly one. The gate closes only when the network sees rest *and* the gyro
+reads its known bias, since a perfectly smooth turn looks like rest to the network. It opens on the
+very sample that leaves the noise. The bias is a Kalman estimate from blocks at rest.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from gyro_denoise_ros.denoise.blocks import JITTER, MEAN, ROUNDING, SPREAD
+from gyro_denoise_ros.samples import TICK, Flags, Floats
+
+CLOSING_BELIEF, OPENING_BELIEF = 0.8, 0.5
+CLOSING_SIGMAS, OPENING_SIGMAS, SAMPLE_SIGMAS = 2.5, 4.3, 5.5
+LEAST_GAIN = 0.02
+LONGEST_STEP = 0.35
+"""Seconds. Anything may have happened in a longer one."""
+
+# Durations, in blocks.
+WINDOWS = (1, 3, 10, 40)
+HISTORY = max(WINDOWS)
+SETTLING = 10
+PROBATION = 20
+"""The newest blocks may hold the start of a turn, and are forgotten if the gate opens."""
+NOISE_MEMORY = 200
+BIAS_MEMORY = 500
+SECOND_OPINION = 900
+
+LARGEST_BIAS = math.radians(5.0)
+TYPICAL_BIAS = math.radians(0.5)
+FLICKER, FLICKER_SHARE = math.radians(0.008), 0.1
+"""How far a bias strays from its estimate at rest: a constant, and a share of a block's noise."""
+STEADY_WALK, MOVING_WALK = 2e-5, 6e-5
+"""rad/s/sqrt(s): how fast doubt in the bias grows while the gate is open."""
+
+GATE_STATE = np.dtype(
+    [
+        ("blocks", np.int64),
+        ("count", np.int64),
+        ("steady", np.int64),  # blocks for which the network has seen rest
+        ("closed", np.int64),  # blocks of rest since the gate last opened, or zero
+        ("rested", np.bool_),
+        ("gain", np.float64),
+        ("means", np.float64, (HISTORY, 3)),
+        ("block_noise", np.float64, 3),
+        ("sample_noise", np.float64, 3),
+        ("jitter", np.float64, 3),
+        ("sensor_noise", np.float64, 3),
+        ("bias", np.float64, 3),  # from the blocks that are past probation
+        ("doubt", np.float64, 3),
+        ("removed", np.float64, 3),  # with those on probation too
+        ("removed_doubt", np.float64, 3),
+    ]
+)
+
+
+def open_gate() -> NDArray[np.void]:
+    """The state before the first sample."""
+    states = np.zeros(1, GATE_STATE)
+    states["gain"] = 1.0
+    states["doubt"] = states["removed_doubt"] = LARGEST_BIAS**2
+    return states
+
+
+@njit(cache=True)
+def apply_gate(
+    states: NDArray[np.void],
+    gyro: Floats,
+    stated_variance: Floats,
+    step: Floats,
+    restart: Flags,
+    ends: Flags,
+    statistics: Floats,
+    beliefs: NDArray[np.float32],
+) -> tuple[Floats, Floats, Floats]:
+    """The denoised rate, its variance and the bias removed, each (n, 3)."""
+    state = states[0]
+    denoised, variance, removed = np.empty_like(gyro), np.empty_like(gyro), np.empty_like(gyro)
+    block = 0
+    for i in range(len(gyro)):
+        if restart[i] or step[i] > LONGEST_STEP:
+            _open(state)
+            state["steady"] = 0
+            state["doubt"][:] += MOVING_WALK**2 * (3600.0 if restart[i] else step[i])
+        for axis in range(3):
+            limit = SAMPLE_SIGMAS**2 * state["sample_noise"][axis]
+            if (gyro[i, axis] - state["removed"][axis]) ** 2 > limit:
+                state["gain"] = 1.0
+        for axis in range(3):
+            noise = state["sensor_noise"][axis]
+            if not state["rested"] and 0 < stated_variance[i, axis] < math.inf:
+                noise = stated_variance[i, axis]
+            doubt = min(state["removed_doubt"][axis], TYPICAL_BIAS**2)
+            removed[i, axis] = state["removed"][axis]
+            denoised[i, axis] = state["gain"] * (gyro[i, axis] - removed[i, axis])
+            variance[i, axis] = state["gain"] ** 2 * (noise + doubt)
+        state["count"] += 1
+        if ends[i]:
+            _end_block(state, statistics[block], beliefs[block])
+            block += 1
+    return denoised, variance, removed
+
+
+@njit(cache=True)
+def _end_block(state: np.void, statistics: Floats, belief: float) -> None:
+    for axis in range(3):
+        state["means"][state["blocks"] % HISTORY, axis] = statistics[MEAN, axis]
+    state["blocks"] += 1
+    needed = OPENING_BELIEF if state["steady"] >= SETTLING else CLOSING_BELIEF
+    state["steady"] = state["steady"] + 1 if belief > needed else 0
+    _measure_noise(state, statistics)
+    sigmas = OPENING_SIGMAS if state["closed"] else CLOSING_SIGMAS
+    if state["steady"] >= SETTLING and _reads_bias(state, sigmas):
+        state["closed"] = state["closed"] + 1 if state["closed"] else SETTLING
+        state["gain"] = max(1.0 - belief, LEAST_GAIN)
+        _learn(state)
+    else:
+        state["doubt"][:] += (STEADY_WALK if state["steady"] else MOVING_WALK) ** 2 * TICK
+        if state["steady"] >= SECOND_OPINION and _level(state) < _norm(state["bias"]) / 2:
+            state["doubt"][:] = LARGEST_BIAS**2  # What was learned was a turn, now over.
+        _open(state)
+    state["count"] = 0
+
+
+@njit(cache=True)
+def _open(state: np.void) -> None:
+    state["closed"], state["gain"] = 0, 1.0
+    for axis in range(3):
+        state["removed"][axis] = state["bias"][axis]
+        state["removed_doubt"][axis] = state["doubt"][axis]
+
+
+@njit(cache=True)
+def _measure_noise(state: np.void, statistics: Floats) -> None:
+    """The noise of this steady spell; and, until there has been a rest, a bound on the sensor's."""
+    for axis in range(3):
+        rounding = statistics[ROUNDING, axis]
+        if state["steady"]:
+            weight = 1 / min(state["steady"], NOISE_MEMORY)
+            change = 2 * (_mean(state, axis, 1) - _mean(state, axis, 2))
+            block = max(change**2 / 2, rounding / state["count"])
+            sample = max(statistics[SPREAD, axis] + block, rounding)
+            state["block_noise"][axis] += weight * (block - state["block_noise"][axis])
+            state["sample_noise"][axis] += weight * (sample - state["sample_noise"][axis])
+        if not state["rested"]:
+            jitter = max(statistics[JITTER, axis], rounding)
+            state["jitter"][axis] += (jitter - state["jitter"][axis]) / min(state["blocks"], 10)
+            if state["blocks"] <= 10 or state["jitter"][axis] < state["sensor_noise"][axis]:
+                state["sensor_noise"][axis] = state["jitter"][axis]
+
+
+@njit(cache=True)
+def _reads_bias(state: np.void, sigmas: float) -> bool:
+    for axis in range(3):
+        noise = state["block_noise"][axis]
+        slack = state["doubt"][axis] + FLICKER**2 + FLICKER_SHARE**2 * noise
+        for window in WINDOWS:
+            blocks = min(window, state["steady"])
+            offset = _mean(state, axis, blocks) - state["bias"][axis]
+            if offset**2 > sigmas**2 * (noise / blocks + slack):
+                return False
+    return _level(state) < LARGEST_BIAS
+
+
+@njit(cache=True)
+def _learn(state: np.void) -> None:
+    """Take in the block that has passed probation, then lend weight to those still on it."""
+    recent = min(state["closed"], PROBATION)
+    for axis in range(3):
+        noise, doubt = state["block_noise"][axis], state["doubt"][axis]
+        if state["closed"] > PROBATION:
+            passed = state["means"][(state["blocks"] - 1 - PROBATION) % HISTORY, axis]
+            doubt += noise / BIAS_MEMORY**2
+            state["bias"][axis] += doubt / (doubt + noise) * (passed - state["bias"][axis])
+            doubt = state["doubt"][axis] = doubt * noise / (doubt + noise)
+        weight = doubt / (doubt + noise / recent)
+        bias = state["bias"][axis]
+        state["removed"][axis] = bias + weight * (_mean(state, axis, recent) - bias)
+        state["removed_doubt"][axis] = doubt * (1 - weight)
+        # An idling engine is not the sensor's noise, so a much louder rest counts for little.
+        known, now = state["sensor_noise"][axis], state["sample_noise"][axis]
+        pace = 1.0 if not state["rested"] else 0.1 if now < 2 * known else 1e-3
+        state["sensor_noise"][axis] += pace * (now - known)
+    state["rested"] = True
+
+
+@njit(cache=True)
+def _mean(state: np.void, axis: int, blocks: int) -> float:
+    """The gyro's mean over the newest blocks."""
+    blocks = min(blocks, state["blocks"])
+    total = 0.0
+    for age in range(blocks):
+        total += state["means"][(state["blocks"] - 1 - age) % HISTORY, axis]
+    return total / blocks
+
+
+@njit(cache=True)
+def _level(state: np.void) -> float:
+    return _norm((_mean(state, 0, SETTLING), _mean(state, 1, SETTLING), _mean(state, 2, SETTLING)))
+
+
+@njit(cache=True)
+def _norm(vector: Floats | tuple[float, float, float]) -> float:
+    return math.sqrt(vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2)

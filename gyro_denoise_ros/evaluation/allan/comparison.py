@@ -1,0 +1,33 @@
+"""The figures that the denoising papers report, for any output of a sensor at rest."""
+
+import numpy as np
+
+from gyro_denoise_ros.evaluation.allan.deviation import analyse
+from gyro_denoise_ros.samples import Floats
+
+SETTLED = 10.0
+"""Seconds that a denoiser is given to find the bias before it is judged."""
+ATTITUDE_SPAN = 500.0
+
+_TERMS = {
+    "quantisation noise": "quantisation",
+    "angle random walk": "white",
+    "bias instability": "instability",
+}
+
+
+def figures(gyro: Floats, rate: float) -> dict[str, Floats]:
+    """Each figure for x, y and z. An Allan term that the record does not resolve is its bound."""
+    terms = analyse(gyro, rate).terms
+    return {
+        "standard deviation": gyro.std(axis=0),
+        **{title: np.array([term.size for term in terms[name]]) for title, name in _TERMS.items()},
+        "attitude error": np.abs(gyro[: round(ATTITUDE_SPAN * rate)].sum(axis=0)) / rate,
+    }
+
+
+def reductions(raw: Floats, denoised: Floats, rate: float) -> dict[str, Floats]:
+    """The relative change in each of `figures`: -0.9 is down by 90 %."""
+    before, after = figures(raw, rate), figures(denoised, rate)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {name: after[name] / before[name] - 1 for name in before}
