@@ -39,13 +39,13 @@ def move_body(
     distance = integral(speed, spacing)
     yaw = scenario.heading + integral(yaw_rate, spacing)
     climb = scenario.slope * wander(rng, distance, 30 * vehicle.wheelbase)
-    camber = 0.4 * scenario.slope * wander(rng, distance, 15 * vehicle.wheelbase)
+    camber = 0.4 * scenario.slope * wander(rng, distance, 8 * vehicle.wheelbase)
     course = yaw - vehicle.side_slip * speed * yaw_rate
     direction = (np.cos(climb) * np.cos(course), np.cos(climb) * np.sin(course), np.sin(climb))
     position = integral(np.column_stack(direction) * speed[:, None], spacing)
 
     rear, front = _axles(scenario, distance, spacing, rng)
-    twist = sum(_axles(scenario, distance, spacing, rng)) / (4 * vehicle.wheelbase)
+    twist = sum(_axles(scenario, distance, spacing, rng)) / (1.5 * vehicle.wheelbase)
     position[:, 2] += rear - rear[0]
     roll = camber + twist + vehicle.lean * speed * yaw_rate
     pitch = (rear - front) / vehicle.wheelbase - climb

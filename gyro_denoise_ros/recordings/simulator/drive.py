@@ -69,7 +69,7 @@ def simulate(scenario: Scenario) -> Drive:
     count = round((sum(leg.duration for leg in scenario.legs) or scenario.duration) * rate) + 1
     stride = math.ceil(LEAST_PHYSICS_RATE / rate)
     spacing = 1 / (rate * stride)
-    time = np.arange(-stride, (count - 1) * stride + 1) * spacing
+    time: Floats = np.arange(-stride, (count - 1) * stride + 1, dtype=np.float64) * spacing
     speed, yaw_rate = drive_route(scenario, time, route_rng)
     body = move_body(scenario, speed, yaw_rate, spacing, road_rng)
     wheel_speed = np.abs(speed) + np.abs(yaw_rate) * scenario.vehicle.wheelbase / 2

@@ -29,8 +29,8 @@ def drive_route(
     speed, yaw_rate = _follow(legs, time, vehicle)
     unsteady = np.tanh(speed / (4 * vehicle.acceleration)) * vehicle.acceleration
     speed += 0.25 * unsteady * wander(rng, time, 3.0)
-    weave = 0.05 * vehicle.cornering * speed / (speed**2 + 4 * vehicle.cornering**2)
-    return speed, yaw_rate + weave * wander(rng, time, 1.2)
+    weave = vehicle.weave * vehicle.cornering * speed / (speed**2 + 4 * vehicle.cornering**2)
+    return speed, yaw_rate + weave * wander(rng, time, min(1.2, 0.4 + vehicle.wheelbase / 2))
 
 
 def _follow(legs: Sequence[Leg], time: Floats, vehicle: Vehicle) -> tuple[Floats, Floats]:

@@ -23,6 +23,8 @@ class Vehicle:
     acceleration: float = 1.5
     cornering: float = 2.5
     """The most sideways acceleration on a random route."""
+    weave: float = 0.05
+    """The share of `cornering` that the driver uses in holding a line."""
     turning_radius: float = 6.0
     """Zero: it can turn on the spot."""
     wheelbase: float = 2.7

@@ -18,7 +18,7 @@ def filtered(signal: Floats, spacing: float, response: Response) -> Floats:
     padded = np.zeros(size)
     padded[:count] = signal - signal[0]
     padded[count : count + spare] = padded[count - 1] * np.clip(np.linspace(2, -1, spare), 0, 1)
-    gain = response(np.fft.rfftfreq(size, spacing))
+    gain = response(np.fft.rfftfreq(size, spacing).astype(np.float64))
     return np.fft.irfft(np.fft.rfft(padded) * gain, size)[:count] + signal[0] * gain[0].real
 
 

@@ -1,0 +1,90 @@
+"""SpeedNet v2: speed, yaw rate, stops and change of speed from the last 4 s of the IMU."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gyro_denoise_ros.files import shipped
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.networks import Network, open_network
+from gyro_denoise_ros.samples import FEATURES, Floats, Imu, Speeds
+from gyro_denoise_ros.settings import Settings
+from gyro_denoise_ros.speed.doubt import Doubt
+from gyro_denoise_ros.speed.front_end import CHANNELS, WINDOW, FrontEnd, Singles, Windows
+
+KIND = "speednet"
+INPUT = "window"
+OUTPUTS = ("v_fwd", "w_yaw", "logit_stat", "delta_v", "features")
+
+UNKNOWN_SIGMA = 15.0
+"""m/s: the error of a speed that says nothing."""
+SAMPLES_AT_ONCE = 8192
+WINDOWS_AT_ONCE = 32
+TICKS_BEFORE_WARNING = 100
+
+
+def model_path(settings: Settings) -> Path:
+    """The file that these settings choose."""
+    return Path(settings.speednet_model or shipped("models/speednet.onnx"))
+
+
+def open_speednet(path: Path) -> Network:
+    """Open a SpeedNet, or refuse it by name."""
+    network = open_network(path, KIND)
+    shapes = {name: (2, FEATURES) if name == "features" else (2,) for name in OUTPUTS}
+    network.require({INPUT: (2, WINDOW, CHANNELS)}, shapes)
+    return network
+
+
+def infer(network: Network, windows: Singles) -> list[Floats]:
+    """The network's `OUTPUTS` for one or more windows."""
+    parts = [
+        network.session.run(OUTPUTS, {INPUT: windows[start : start + WINDOWS_AT_ONCE]})
+        for start in range(0, len(windows), WINDOWS_AT_ONCE)
+    ]
+    return [np.concatenate(column, dtype=np.float64) for column in zip(*parts, strict=True)]
+
+
+class SpeedNet:
+    """The network as shipped. The navigator adapts its outputs to the vehicle."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.health = Health()
+        self._network = open_speednet(model_path(settings))
+        self._doubt = Doubt.of(self._network)
+        self._front_end = FrontEnd()
+        self._strange_ticks = 0
+        self._nothing = Speeds(np.zeros(0, np.int64), *np.zeros((5, 0)), np.zeros((0, FEATURES)))
+
+    def process(self, imu: Imu) -> Speeds:
+        """One row for each tick that these samples close."""
+        if len(imu) > SAMPLES_AT_ONCE:
+            starts = range(0, len(imu), SAMPLES_AT_ONCE)
+            return Speeds.join([self.process(imu[i : i + SAMPLES_AT_ONCE]) for i in starts])
+        windows = self._front_end.process(imu)
+        return self._estimate(windows) if len(windows) else self._nothing
+
+    def _estimate(self, windows: Windows) -> Speeds:
+        speed, yaw_rate, logit, delta_v, features = infer(self._network, windows.values)
+        sigma, novelty = self._doubt.judge(windows.values, speed, features)
+        trust = windows.filled * np.minimum(np.maximum(3 - 2 * novelty, 0), 1)
+        variance = sigma**2 + ((1 - trust) * UNKNOWN_SIGMA) ** 2
+        stop_probability = trust * (1 + np.tanh(logit / 2)) / 2
+        self._report(novelty)
+        return Speeds(
+            windows.stamp_ns, speed, variance, yaw_rate, stop_probability, delta_v, features
+        )
+
+    def _report(self, novelty: Floats) -> None:
+        for strange in (novelty > 1).tolist():
+            ticks = self._strange_ticks + (1 if strange else -1)
+            self._strange_ticks = min(max(ticks, 0), TICKS_BEFORE_WARNING)
+            if strange:
+                self.health.counts["speednet_unfamiliar"] += 1
+            if ticks == TICKS_BEFORE_WARNING:
+                self.health.warnings["unfamiliar"] = (
+                    "the motion is unlike any that SpeedNet was trained on, so its speed counts "
+                    "for little; run `gyro-denoise train speednet` and set speednet_model"
+                )
+            elif ticks == 0:
+                self.health.warnings.pop("unfamiliar", None)

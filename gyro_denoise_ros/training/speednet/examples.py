@@ -1,0 +1,77 @@
+"""Labelled windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.intake import Intake
+from gyro_denoise_ros.recordings.bag import read_recording
+from gyro_denoise_ros.recordings.reference_speed import reference_speed
+from gyro_denoise_ros.samples import TICK, Aid, Batch, Flags, Floats, Imu
+from gyro_denoise_ros.settings import Settings
+from gyro_denoise_ros.speed.front_end import DELAY, WINDOW, FrontEnd, Singles
+
+STOP_SPEED = 0.1
+STOP_YAW_RATE = 0.05
+FEWEST_WINDOWS = 300
+
+
+@dataclass
+class Examples(Batch):
+    """Windows in order of time, and what the four heads should say of each."""
+
+    windows: Singles
+    speed: Floats
+    yaw_rate: Floats
+    stopped: Flags
+    """Neither driving nor turning on the spot."""
+    delta_v: Floats
+
+
+def read_examples(
+    bag: Path, imu_topic: str | None, fix_topic: str | None, settings: Settings, wheels: bool
+) -> tuple[Examples, str, list[str]]:
+    """`label` for a bag, and warnings about it."""
+    recording = read_recording(bag, imu_topic, fix_topic, base_frame=settings.base_link_frame)
+    intake = Intake(settings)
+    imu = intake.process(recording.imu)
+    for fault in intake.health.faults.values():
+        raise InputError(f"{bag}: {fault}")
+    warnings = [*recording.warnings, *intake.health.warnings.values()]
+    return *label(str(bag), imu, recording.aids, wheels), warnings
+
+
+def label(name: str, imu: Imu, aids: Sequence[Aid], wheels: bool = True) -> tuple[Examples, str]:
+    """The examples in a recording, and where their speeds came from.
+
+    The yaw rate's label is the gyro's own, read late enough to undo the front end's delay.
+    """
+    reference = reference_speed(imu, aids, wheels) if len(imu) else None
+    if reference is None:
+        raise InputError(f"{name} has no labels: no wheel speed or good GNSS that shows motion")
+    windows = FrontEnd().process(imu)
+    time = (windows.stamp_ns - imu.stamp_ns[0]) * 1e-9
+    newest = windows.values[:, -1].astype(np.float64)
+    lag = reference.lag(time - DELAY, newest) or 0.0
+    speed = reference.at(time - lag)
+    delta_v = speed - reference.at(time - lag - 1.0)
+    usable = np.isfinite(delta_v) & (windows.filled == 1)
+    if usable.sum() < FEWEST_WINDOWS:
+        raise InputError(
+            f"{name} has {usable.sum() * TICK:.0f} s labelled by its {reference.source}: "
+            f"at least {FEWEST_WINDOWS * TICK:.0f} s are needed"
+        )
+    ticks = np.arange(len(time))
+    yaw_rate = np.interp(ticks + DELAY / TICK, ticks, newest[:, 5])
+    stopped = (speed < STOP_SPEED) & (np.abs(yaw_rate) < STOP_YAW_RATE)
+    examples = Examples(windows.stamp_ns, windows.values, speed, yaw_rate, stopped, delta_v)
+    return examples[usable], reference.source
+
+
+def split_by_time(examples: Examples, held_out: float) -> tuple[Examples, Examples]:
+    """The start, to train on, and the end, to test on. No sample is in a window of both."""
+    cut = round(len(examples) * (1 - held_out))
+    return examples[: cut - WINDOW], examples[cut:]
