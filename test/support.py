@@ -1,8 +1,14 @@
 """What tests in several packages share."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+from gyro_denoise_ros.cli.main import main
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.simulator import Gnss, Scenario, Wheels, simulate
+from gyro_denoise_ros.recordings.writer import write_recording
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -12,4 +18,31 @@ def shared_path(relative):
     path = SHARED / relative
     if not path.exists():
         pytest.skip(f"needs ../shared/{relative}: the real recordings are not distributed")
+    return path
+
+
+def gyro_denoise(capsys, *words):
+    """Run the command line in this process. Returns its status, stdout and stderr."""
+    status = main([str(word) for word in words])
+    return status, *capsys.readouterr()
+
+
+def refusal(capsys, *words):
+    """The one line with which the command line refuses these words."""
+    status, _, errors = gyro_denoise(capsys, *words)
+    assert status == 2
+    (line,) = errors.splitlines()
+    return line
+
+
+@cache
+def town_drive():
+    """200 simulated seconds with every kind of aid. Shared, so leave it unchanged."""
+    gnss = Gnss(velocity_sigma=0.1, latency=0.25)
+    return simulate(Scenario(seed=3, duration=200, gnss=gnss, wheels=Wheels(), tf=True))
+
+
+def bag_of(drive, path, aids=None):
+    """Write a simulated drive, with other aids if they are given."""
+    write_recording(Recording(drive.imu, drive.aids if aids is None else aids), path)
     return path

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.params import load_settings
@@ -43,7 +44,8 @@ def add_settings(parser: ArgumentParser, *, without: bool = True) -> None:
 
 def settings_from(args: Namespace) -> Settings:
     """The defaults, then `--params`, then `--without`."""
-    return replace(load_settings(args.params), **{f"use_{part}": False for part in args.without})
+    off: dict[str, Any] = {f"use_{part}": False for part in args.without}
+    return replace(load_settings(args.params), **off)
 
 
 def add_calibration(parser: ArgumentParser) -> None:

@@ -113,3 +113,9 @@ def withhold(pieces: Iterable[Recording], outages: Sequence[Outage]) -> Iterator
             lost |= (outage.start <= times) & (times <= outage.end)
         aids = [aid for aid, gone in zip(piece.aids, lost.tolist(), strict=True) if not gone]
         yield replace(piece, aids=aids)
+    for outage in outages:
+        if outage.start > timeline.length:
+            raise InputError(
+                f"an outage starts at {outage.start:g} s, "
+                f"but the recording ends after {timeline.length:.0f} s"
+            )

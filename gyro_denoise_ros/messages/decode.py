@@ -35,13 +35,13 @@ def decode_imus(payloads: Sequence[bytes], arrival_ns: Sequence[int] | Ints) -> 
         if size < _FRAME_START + 8 * _IMU_DOUBLES:
             raise ValueError(f"an Imu message of only {size} bytes")
         order, _, body = _layout(alike[0])
-        record = {
+        record: Any = {
             "names": ["sec", "nanosec", "doubles"],
             "formats": [order + "i4", order + "u4", (order + "f8", _IMU_DOUBLES)],
             "offsets": [4, 8, body],
             "itemsize": size,
         }
-        table = np.frombuffer(b"".join(alike), np.dtype(record))  # type: ignore[call-overload]
+        table: Any = np.frombuffer(b"".join(alike), np.dtype(record))
         rows = slice(start, start := start + len(alike))
         stamps[rows] = table["sec"].astype(np.int64) * 1_000_000_000 + table["nanosec"]
         columns[:, rows] = table["doubles"][:, _IMU_COLUMNS[:, 0]].swapaxes(0, 1)

@@ -1,8 +1,9 @@
 """A bag as the pipeline's inputs, whole or piece by piece."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gyro_denoise_ros.messages import decode
 from gyro_denoise_ros.messages.frames import StaticFrames
@@ -13,7 +14,7 @@ from gyro_denoise_ros.samples import Aid, RawImu
 PIECE = 8192
 """Messages read at a time: enough to vectorise, few enough that memory stays flat."""
 
-_DECODERS = {
+_DECODERS: dict[str, Callable[[Any, int], Aid]] = {
     "gps/fix": decode.decode_fix,
     "gps/vel": decode.decode_gnss_velocity,
     "wheel/twist": decode.decode_wheel_speed,

@@ -2,7 +2,7 @@
 
 import sqlite3
 import struct
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -73,7 +73,14 @@ class CutSqlite:
         return ((links[key], time, data) for key, time, data in self._rows() if key in links)
 
     def _rows(self) -> Iterator[tuple[int, int, bytes]]:
+        """All but the last page's worth: SQLite reads the missing end of a page as zeros."""
+        (page,) = self._database.execute("PRAGMA page_size").fetchone()
+        held: deque[tuple[int, int, bytes]] = deque()
+        size = 0
         with suppress(sqlite3.DatabaseError):
-            yield from self._database.execute(
-                "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
-            )
+            for row in self._database.execute("SELECT topic_id, timestamp, data FROM messages"):
+                held.append(row)
+                size += len(row[2] or b"")
+                while size - len(held[0][2] or b"") > page:
+                    size -= len(held[0][2] or b"")
+                    yield held.popleft()

@@ -133,7 +133,12 @@ class Bag:
                 shutil.copyfileobj(source, target)
             file = unpacked
         if name.endswith((".bag", ".bag.active")):
-            return stack.enter_context(rosbag1.Reader(file))
+            try:
+                return stack.enter_context(rosbag1.Reader(file))
+            except rosbag1.ReaderError as error:
+                raise InputError(
+                    f"{_reason(error)} (`rosbag reindex` mends a cut-off bag)"
+                ) from error
         if file.suffix not in (".mcap", ".db3"):
             raise InputError("a bag is a rosbag2 folder or a .mcap, .db3 or .bag file")
         mcap = file.suffix == ".mcap"

@@ -1,5 +1,6 @@
 """Writes bags. One appears under its name only once it is whole."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,11 +63,15 @@ def writing_bag(path: Path) -> Iterator[Write]:
         with replacing(path) as scratch, _ros1(scratch) as write:
             yield write
     elif path.suffix in (".mcap", ".db3"):
-        with replacing(path) as scratch:
-            folder = scratch.with_name("parts")
-            with _ros2(folder, sqlite=path.suffix == ".db3") as write:
+        sqlite = path.suffix == ".db3"
+        # rosbags puts a sqlite3 file's path into a URI as it is, so that must not be the user's.
+        with (
+            replacing(path) as scratch,
+            TemporaryDirectory(dir=None if sqlite else scratch.parent) as folder,
+        ):
+            with _ros2(Path(folder, "bag"), sqlite=sqlite) as write:
                 yield write
-            (folder / f"parts{path.suffix}").rename(scratch)
+            shutil.move(Path(folder, "bag", f"bag{path.suffix}"), scratch)
     else:
         with _replacing_folder(path.resolve()) as scratch, _ros2(scratch) as write:
             yield write

@@ -1,0 +1,129 @@
+"""The offline tool from Python: `evaluate` and `replay`. See docs/evaluation.md."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.drive import Job
+from gyro_denoise_ros.evaluation.fleet import run_jobs
+from gyro_denoise_ros.evaluation.gates import check_baseline, check_max_drift, read_baseline
+from gyro_denoise_ros.evaluation.outages import Outage, read_outages
+from gyro_denoise_ros.evaluation.replay import Replay, starting_calibration
+from gyro_denoise_ros.evaluation.results import Evaluation
+from gyro_denoise_ros.evaluation.survey import is_file
+from gyro_denoise_ros.params import load_settings
+from gyro_denoise_ros.recordings.bag import stream_recording
+from gyro_denoise_ros.recordings.storage import find_bags
+from gyro_denoise_ros.samples import Poses
+from gyro_denoise_ros.settings import Settings
+
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "Outage",
+    "Settings",
+    "check_baseline",
+    "check_max_drift",
+    "evaluate",
+    "load_settings",
+    "read_baseline",
+    "replay",
+]
+
+AnyPath = Path | str
+
+
+def evaluate(
+    *bags: AnyPath,
+    outages: Iterable[Outage] | AnyPath | None = None,
+    settings: Settings | None = None,
+    imu_topic: str | None = None,
+    fix_topic: str | None = None,
+    reference: AnyPath | None = None,
+    calibration: AnyPath | None = None,
+    ablate: Iterable[str] = (),
+    pictures: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Withhold GNSS from bags, or from the bags in folders, and score the dead reckoning.
+
+    `outages` is a list, a CSV file, a folder with a NAME.outages.csv for each bag, or None to
+    choose them. `reference` is a pose topic or a TUM file, in place of the withheld fixes.
+    `ablate` names parts to turn off in turn. `pictures` draws the figures for `write_report`.
+    Raises InputError if no bag can be evaluated; otherwise bad bags are in `failures`.
+    """
+    settings = settings or Settings()
+    start = starting_calibration(Path(calibration) if calibration else None, settings)
+    source = str(reference) if reference else None
+    if scheduler and source and is_file(source):
+        source = str(Path(source).absolute())
+    listed = outages if isinstance(outages, AnyPath | None) else list(outages)
+    work = [
+        Job(
+            name,
+            path.absolute() if scheduler else path,
+            settings,
+            _outages_for(path, listed),
+            imu_topic,
+            fix_topic,
+            source,
+            start,
+            pictures,
+        )
+        for name, path in _named_bags([Path(bag) for bag in bags]).items()
+    ]
+    parts = [part for part in ablate if getattr(settings, f"use_{part}")]
+    variants = [
+        replace(job, settings=replace(settings, **{f"use_{part}": False}), pictures=False)  # type: ignore[arg-type]
+        for part in parts
+        for job in work
+    ]
+    results = run_jobs(work + variants, jobs, scheduler, progress)
+    whole, *ablated = (results[i : i + len(work)] for i in range(0, len(results), len(work)))
+    summaries = [Evaluation(drives).summary for drives in ablated]
+    evaluation = Evaluation(whole, dict(zip(parts, summaries, strict=True)))
+    if len(evaluation.failures) == len(work):
+        raise InputError("; ".join(dict.fromkeys(evaluation.failures)))
+    return evaluation
+
+
+def replay(
+    bag: AnyPath,
+    *,
+    outages: Iterable[Outage] = (),
+    settings: Settings | None = None,
+    imu_topic: str | None = None,
+    fix_topic: str | None = None,
+    calibration: AnyPath | None = None,
+) -> tuple[Poses, list[str]]:
+    """Every pose that the nodes would publish for a bag, all in memory, and the warnings."""
+    settings = settings or Settings()
+    run = Replay(
+        settings, starting_calibration(Path(calibration) if calibration else None, settings)
+    )
+    pieces = stream_recording(Path(bag), imu_topic, fix_topic, base_frame=settings.base_link_frame)
+    poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
+    return Poses.join(poses), run.remarks.lines()
+
+
+def _named_bags(paths: list[Path]) -> dict[str, Path]:
+    """Each bag once, under as much of the end of its path as tells it from the others."""
+    bags = {bag.resolve(): bag for path in paths for bag in find_bags(path)}
+    if not bags:
+        raise InputError(f"there is no bag in {', '.join(map(str, paths))}")
+    depth = 1
+    while len({bag.parts[-depth:] for bag in bags}) < len(bags):
+        depth += 1
+    return {str(Path(*full.parts[-depth:])): bag for full, bag in bags.items()}
+
+
+def _outages_for(bag: Path, outages: list[Outage] | AnyPath | None) -> list[Outage] | None:
+    if not isinstance(outages, AnyPath):
+        return outages
+    if Path(outages).is_dir():
+        name = bag.resolve().name if bag.is_dir() else bag.stem
+        return read_outages(Path(outages, f"{name}.outages.csv"))
+    return read_outages(Path(outages))

@@ -1,0 +1,114 @@
+"""`gyro-denoise evaluate`."""
+
+import math
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from gyro_denoise_ros.cli import options
+from gyro_denoise_ros.errors import InputError
+
+DEFAULT_TOLERANCE = 10.0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    options.add_bag(parser, many=True)
+    parser.epilog = "A BAG may also be a folder of bags."
+    parser.add_argument(
+        "--outages",
+        type=Path,
+        metavar="CSV",
+        help="with start and duration columns, in seconds from the first IMU stamp; or a folder "
+        "with a NAME.outages.csv for each bag (default: chosen automatically)",
+    )
+    parser.add_argument(
+        "--reference",
+        metavar="TOPIC|FILE",
+        help="score against an Odometry or PoseStamped topic or a TUM file, not the fixes",
+    )
+    options.add_settings(parser)
+    options.add_calibration(parser)
+    parser.add_argument("--ablate", action="store_true", help="also run with each part off in turn")
+
+    outputs = parser.add_argument_group("outputs")
+    outputs.add_argument("--json", type=Path, metavar="FILE", help="every figure")
+    outputs.add_argument("--report", type=Path, metavar="HTML", help="one page with pictures")
+    outputs.add_argument("--junit", type=Path, metavar="XML", help="the bags and gates as tests")
+
+    gates = parser.add_argument_group("gates, which give exit status 1 when missed")
+    gates.add_argument("--max-drift", type=_percent, metavar="PERCENT", help="of the median")
+    gates.add_argument("--baseline", type=Path, metavar="JSON", help="an earlier run's --json")
+    gates.add_argument(
+        "--tolerance",
+        type=_percent,
+        metavar="PERCENT",
+        help=f"of the baseline's median, by which it may grow (default: {DEFAULT_TOLERANCE:g})",
+    )
+
+    where = parser.add_argument_group("many bags").add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def run(args: Namespace) -> int:
+    """Evaluate, write what was asked for, and judge. A bad bag among good ones ends in status 2."""
+    from gyro_denoise_ros import api
+    from gyro_denoise_ros.evaluation.gates import write_junit
+    from gyro_denoise_ros.evaluation.tables import as_text
+
+    if args.jobs is not None and args.jobs < 1:
+        raise InputError("--jobs must be at least 1")
+    if args.tolerance is not None and not args.baseline:
+        raise InputError("--tolerance needs --baseline")
+    settings = options.settings_from(args)
+    named = [Path(name) for name in (args.reference, settings.calibration_file) if name]
+    inputs = [*args.bags, args.outages, args.params, args.calibration, args.baseline, *named]
+    options.check_outputs(
+        [args.json, args.report, args.junit], inputs + options.model_files(settings)
+    )
+    baseline = api.read_baseline(args.baseline) if args.baseline else None
+
+    evaluation = api.evaluate(
+        *args.bags,
+        outages=args.outages,
+        settings=settings,
+        imu_topic=args.imu_topic,
+        fix_topic=args.fix_topic,
+        reference=args.reference,
+        calibration=args.calibration,
+        ablate=options.PARTS if args.ablate else (),
+        pictures=bool(args.report),
+        jobs=args.jobs or len(os.sched_getaffinity(0)),
+        scheduler=args.scheduler,
+        progress=True,
+    )
+    verdicts = []
+    if args.max_drift is not None:
+        verdicts.append(api.check_max_drift(evaluation, args.max_drift))
+    if baseline:
+        tolerance = DEFAULT_TOLERANCE if args.tolerance is None else args.tolerance
+        verdicts.append(api.check_baseline(evaluation, baseline, tolerance))
+
+    options.warn(f"{drive.name}: {line}" for drive in evaluation.drives for line in drive.warnings)
+    print(*map(as_text, evaluation.tables()), *verdicts, sep="\n\n")
+    if args.json:
+        evaluation.write_json(args.json)
+    if args.report:
+        evaluation.write_report(args.report, [str(verdict) for verdict in verdicts])
+    if args.junit:
+        write_junit(args.junit, evaluation, verdicts)
+    if evaluation.failures:
+        share = f"{len(evaluation.failures)} of {len(evaluation.drives)} bags"
+        raise InputError(f"{share} could not be evaluated: {'; '.join(evaluation.failures)}")
+    return 0 if all(verdict.passed for verdict in verdicts) else 1
+
+
+def _percent(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise ArgumentTypeError(f"{text!r} is not a percentage")
+    return value

@@ -1,0 +1,132 @@
+"""Evaluates one bag with one set of settings: the job that is spread over cores or a cluster."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.forks import ForkedRun
+from gyro_denoise_ros.evaluation.outages import Outage
+from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.evaluation.report.signals import Picture, Signals
+from gyro_denoise_ros.evaluation.scores import (
+    RelativeError,
+    Score,
+    Summary,
+    relative_error,
+    score,
+    summarise,
+)
+from gyro_denoise_ros.evaluation.survey import choose_outages, survey
+from gyro_denoise_ros.navigation.calibration import Calibration
+from gyro_denoise_ros.pipeline import Pipeline
+from gyro_denoise_ros.recordings.bag import read_pieces
+from gyro_denoise_ros.recordings.storage import open_bag
+from gyro_denoise_ros.recordings.topics import input_topics
+from gyro_denoise_ros.settings import Settings
+
+TRACE_STEP = 1.0
+MOST_AIDED_PROBES = 4000
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs, but for the files that it names."""
+
+    name: str
+    bag: Path
+    settings: Settings
+    outages: list[Outage] | None = None
+    """None: chosen automatically."""
+    imu_topic: str | None = None
+    fix_topic: str | None = None
+    reference: str | None = None
+    calibration: Calibration | None = None
+    pictures: bool = False
+
+
+@dataclass(frozen=True)
+class DriveResult:
+    """One bag's figures, or in `failure` the one line that says why it has none."""
+
+    name: str
+    outages: list[Score] = field(default_factory=list)
+    reference: str = ""
+    relative_error: RelativeError | None = None
+    warnings: list[str] = field(default_factory=list)
+    failure: str | None = None
+    pictures: list[Picture] = field(default_factory=list, repr=False)
+
+    @property
+    def summary(self) -> Summary:
+        """Of this bag's outages."""
+        return summarise(self.outages)
+
+
+def run_job(job: Job) -> DriveResult:
+    """Bad input comes back as a failure, so that other bags go on."""
+    try:
+        return _evaluate(job)
+    except InputError as error:
+        return DriveResult(job.name, failure=str(error))
+
+
+def _evaluate(job: Job) -> DriveResult:
+    pipeline, remarks = Pipeline(job.settings, job.calibration), Remarks()
+    with open_bag(job.bag) as bag:
+        topics = input_topics(bag, job.imu_topic, job.fix_topic)
+        reference, length = survey(bag, topics, job.reference)
+        outages = job.outages or choose_outages(reference, length)
+        if not len(reference.time) and not outages:
+            raise bag.refusal("there is no usable fix to score against: give --reference")
+        if not outages:
+            raise InputError(
+                f"{job.bag}: no outage fits into its {length:.0f} s of IMU samples: that takes "
+                f"20 s of driving covered by {reference.name}"
+            )
+        traced = job.pictures or job.reference is not None
+        signals = Signals(job.settings) if job.pictures else None
+        step = max(TRACE_STEP, length / MOST_AIDED_PROBES)
+        run = ForkedRun(
+            pipeline,
+            outages,
+            TRACE_STEP if traced else None,
+            np.arange(0, length, step).tolist() if traced else (),
+            signals.note_filter if signals else None,
+        )
+        for piece in read_pieces(bag, topics, job.settings.base_link_frame):
+            denoised = run.take(piece)
+            remarks.note(piece.warnings, pipeline.health())
+            if signals:
+                signals.note_gyro(piece.imu, denoised)
+
+    aided, tracks = run.tracks()
+    compared = {start: reference.compare(track, aided) for start, track in tracks.items()}
+    scores = [score(job.name, o, tracks[o.start], compared[o.start], reference) for o in outages]
+    if all(s.latitude is None and s.error is None for s in scores):
+        cause = (
+            f"its IMU samples end after {length:.0f} s"
+            if min(outage.end for outage in outages) > length
+            else "the track was not yet georeferenced, which takes fixes while driving"
+        )
+        raise InputError(f"{job.bag}: no outage has an estimate: {remarks.cause(cause)}")
+    pictures = []
+    if signals:
+        from gyro_denoise_ros.evaluation.report.figures import draw_all  # Matplotlib is slow.
+
+        pictures = draw_all(reference, compared, scores, signals)
+    warnings = remarks.lines() + _gaps(scores, reference.name)
+    relative = relative_error(compared.values(), reference) if job.reference else None
+    return DriveResult(job.name, scores, reference.name, relative, warnings, pictures=pictures)
+
+
+def _gaps(scores: list[Score], reference: str) -> list[str]:
+    counts = {
+        f"are not scored: not covered by {reference}": sum(s.distance is None for s in scores),
+        "have no drift: the vehicle stood still": sum(
+            s.distance is not None and s.drift is None for s in scores
+        ),
+        "ended without an estimate, and rank worst": summarise(scores).without_estimate,
+    }
+    return [f"{count} of {len(scores)} outages {what}" for what, count in counts.items() if count]

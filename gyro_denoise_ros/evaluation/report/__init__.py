@@ -1,0 +1,1 @@
+"""The HTML report: signals gathered during a run, figures drawn from them, and the page."""

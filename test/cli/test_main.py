@@ -1,0 +1,46 @@
+"""The command line's frame."""
+
+import subprocess
+import sys
+
+import pytest
+from support import gyro_denoise, refusal
+
+from gyro_denoise_ros.cli.main import COMMANDS
+
+HEAVY_IMPORTS = """
+import sys
+from gyro_denoise_ros.cli.main import main
+try:
+    main(sys.argv[1:])
+finally:
+    print({"numpy", "numba", "rclpy", "torch"} & set(sys.modules), file=sys.stderr)
+"""
+
+
+def test_help_lists_every_command(capsys):
+    status, text, _ = gyro_denoise(capsys, "--help")
+    assert status == 0
+    assert all(name in text for name in COMMANDS)
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_loads_nothing_heavy(command):
+    words = [sys.executable, "-c", HEAVY_IMPORTS, *command.split(), "--help"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "set()\n")
+    assert done.stdout.startswith("usage: gyro-denoise")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("", "no command"),
+        ("replya", "'replya'"),
+        ("train", "train denoiser"),
+        ("replay bag", "--out"),
+        ("evaluate bag --without gyro", "'gyro'"),
+    ],
+)
+def test_wrong_words_get_one_line(capsys, words, cause):
+    assert cause in refusal(capsys, *words.split())

@@ -1,0 +1,177 @@
+"""`gyro-denoise replay`, from bag to file."""
+
+import csv
+import json
+import tracemalloc
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+from support import bag_of, gyro_denoise, refusal, town_drive
+
+from gyro_denoise_ros.messages.encode import TYPES
+from gyro_denoise_ros.recordings import bag as reading
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.inputs import input_messages
+from gyro_denoise_ros.recordings.writer import writing_bag
+
+METRE = 1 / 111_000
+
+
+def first_minute():
+    drive = town_drive()
+    end = drive.imu.arrival_ns[6000]
+    return Recording(drive.imu[:6001], [aid for aid in drive.aids if aid.arrival_ns <= end])
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    return bag_of(first_minute(), tmp_path_factory.mktemp("replay") / "drive")
+
+
+@pytest.fixture
+def replay(capsys, tmp_path):
+    def run(bag, name, *options):
+        status, _, errors = gyro_denoise(capsys, "replay", bag, "--out", tmp_path / name, *options)
+        assert status == 0, errors
+        return tmp_path / name
+
+    return run
+
+
+def table(path):
+    return np.genfromtxt(path, delimiter=",", names=True)
+
+
+def params(folder, **values):
+    (folder / "params.yaml").write_text(json.dumps({"/**": {"ros__parameters": values}}))
+    return "--params", folder / "params.yaml"
+
+
+def assert_ends_at_the_truth(latitude, longitude):
+    truth = town_drive().truth
+    expected = truth.latitude[6000], truth.longitude[6000]
+    assert (float(latitude), float(longitude)) == pytest.approx(expected, abs=4 * METRE)
+
+
+def test_csv(replay, bag, tmp_path):
+    out = replay(bag, "track.csv", *params(tmp_path, frequency=2.0))
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+    assert (rows[0]["latitude"], rows[0]["longitude"]) == ("", "")
+    assert rows[-1]["stamp"] == "1700000060.000000000"
+    assert np.diff(table(out)["stamp"]).max() < 0.101
+    assert_ends_at_the_truth(rows[-1]["latitude"], rows[-1]["longitude"])
+
+
+@pytest.mark.parametrize("frame", ["map", "odom"])
+def test_tum_agrees_with_csv(replay, bag, frame):
+    rows = table(replay(bag, "track.csv"))
+    tum = np.loadtxt(replay(bag, "track.tum", "--frame", frame))
+    np.testing.assert_equal(tum[:, :3].T, [rows["stamp"], rows[f"{frame}_x"], rows[f"{frame}_y"]])
+    np.testing.assert_allclose(np.linalg.norm(tum[:, 4:], axis=1), 1, atol=1e-8)
+
+
+def test_gpx_and_geojson(replay, bag):
+    points = ElementTree.parse(replay(bag, "track.GPX")).findall(".//{*}trkpt")
+    assert_ends_at_the_truth(points[-1].get("lat"), points[-1].get("lon"))
+    assert points[-1].findtext("{*}time") == "2023-11-14T22:14:20.000Z"
+    (feature,) = json.loads(replay(bag, "track.geojson").read_text())["features"]
+    assert_ends_at_the_truth(*feature["geometry"]["coordinates"][-1][::-1])
+    assert len(feature["geometry"]["coordinates"]) == len(points)
+
+
+def test_a_bag_of_all_output_topics(replay, bag):
+    with AnyReader([replay(bag, "outputs")]) as reader:
+        assert set(reader.topics) == {"/" + topic.lstrip("/") for topic in TYPES}
+        assert reader.topics["/imu/data_denoised"].msgcount == 6001
+        last = {c.topic: (data, c.msgtype) for c, _, data in reader.messages()}
+        last = {topic: reader.deserialize(*message) for topic, message in last.items()}
+    assert last["/imu/data_denoised"].header.frame_id == "imu_link"
+    assert_ends_at_the_truth(last["/gps/filtered"].latitude, last["/gps/filtered"].longitude)
+
+
+def test_without_gnss_there_is_odom_but_no_map_file(replay, capsys, tmp_path):
+    bag = bag_of(first_minute(), tmp_path / "blind", aids=[])
+    rows = table(replay(bag, "track.csv"))
+    assert np.isfinite(rows["odom_x"]).all()
+    assert np.isnan(rows["latitude"]).all()
+    assert "never georeferenced" in refusal(capsys, "replay", bag, "--out", tmp_path / "a.gpx")
+    assert not (tmp_path / "a.gpx").exists()
+
+
+def test_a_fault_that_leaves_no_output_spares_the_old_file(replay, capsys, tmp_path):
+    drive = first_minute()
+    bag = bag_of(
+        replace(drive, imu=replace(drive.imu, accel=drive.imu.accel / 9.81)), tmp_path / "g"
+    )
+    out = replay(bag, "track.csv", *params(tmp_path, accel_unit="g"))
+    before = out.read_bytes()
+    assert "accel_unit" in refusal(capsys, "replay", bag, "--out", out)
+    assert out.read_bytes() == before
+
+
+def test_dropped_samples_are_a_warning(capsys, tmp_path):
+    drive = first_minute()
+    gyro = drive.imu.gyro.copy()
+    gyro[3000] = np.nan
+    bag = bag_of(replace(drive, imu=replace(drive.imu, gyro=gyro)), tmp_path / "bag")
+    status, _, errors = gyro_denoise(capsys, "replay", bag, "--out", tmp_path / "track.csv")
+    assert status == 0
+    assert "warning: inputs dropped" in errors
+
+
+def test_inputs_are_never_overwritten(capsys, bag, tmp_path):
+    settings = params(tmp_path, frequency=20.0)
+    (tmp_path / "alias.csv").symlink_to(bag / "drive.mcap")
+    before = {file: file.read_bytes() for file in [*bag.iterdir(), settings[1]]}
+    for out in (bag, bag.parent, *before, tmp_path / "alias.csv"):
+        assert "overwrite" in refusal(capsys, "replay", bag, *settings, "--out", out)
+    words = "--out", tmp_path / "a.csv", "--save-calibration", bag / "drive.mcap"
+    assert "overwrite" in refusal(capsys, "replay", bag, *words)
+    assert before == {file: file.read_bytes() for file in before}
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [
+        ("--outage", "90", "START:DURATION"),
+        ("--outage", "90:-5", "positive"),
+        ("--outage", "900:5", "ends after 60 s"),
+        ("--calibration", "absent.npz", "absent.npz"),
+        ("--params", "absent.yaml", "absent.yaml"),
+        ("--imu-topic", "/absent", "/imu/data_raw"),
+        ("--out", "absent/track.csv", "no folder"),
+    ],
+)
+def test_bad_options(capsys, bag, tmp_path, option, value, cause):
+    assert cause in refusal(capsys, "replay", bag, "--out", tmp_path / "a.csv", option, value)
+
+
+def test_calibration_is_saved_and_starts_the_next_drive_warm(replay, bag, tmp_path):
+    saved, kept = tmp_path / "saved", tmp_path / "kept"
+    cold = replay(bag, "cold.csv", "--save-calibration", saved).read_text()
+    warm = replay(bag, "warm.csv", "--calibration", saved).read_text()
+    assert warm != cold
+    setting = params(tmp_path, calibration_file=str(kept))
+    assert replay(bag, "first.csv", *setting).read_text() == cold
+    assert replay(bag, "second.csv", *setting).read_text() == warm
+
+
+def test_memory_follows_neither_length_nor_cameras(replay, bag, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "PIECE", 1000)
+    drive = town_drive()
+    with writing_bag(tmp_path / "long") as write:
+        for index, message in enumerate(input_messages(Recording(drive.imu, drive.aids))):
+            write(*message)
+            if index % 100 == 0:
+                write("camera", "sensor_msgs/msg/Image", message[2], bytes(500_000))
+    replay(bag, "warm_up.csv")
+    peaks = []
+    for path in (bag, tmp_path / "long"):
+        tracemalloc.start()
+        replay(path, "track.csv")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 3e6
