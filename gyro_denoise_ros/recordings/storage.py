@@ -3,27 +3,33 @@
 import re
 import shutil
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import quote
 
 import yaml
-from rosbags import rosbag1, rosbag2
-from rosbags.rosbag2.storage_mcap import McapReader, zstd  # type: ignore[attr-defined]
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
+from rosbags.rosbag2.storage_mcap import zstd  # type: ignore[attr-defined]
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.recordings.salvage import CutMcap, CutSqlite
+from gyro_denoise_ros.recordings.formats.base import BagFile
+from gyro_denoise_ros.recordings.formats.mcap import McapFile
+from gyro_denoise_ros.recordings.formats.ros1 import Ros1File
+from gyro_denoise_ros.recordings.formats.sqlite import SqliteFile
 
 _ROS2_FILES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+_FORMATS: dict[str, Callable[[Path], BagFile]] = {
+    ".mcap": McapFile,
+    ".db3": SqliteFile,
+    ".bag": Ros1File,
+}
+_MALFORMED = (SerdeError, struct.error, ValueError, IndexError)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -48,7 +54,7 @@ class Bag:
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.path = path
         self.warnings: list[str] = []
-        self._files: list[tuple[str, Any]] = []
+        self._files: list[tuple[str, BagFile]] = []
         for file in self._list_files():
             try:
                 self._files.append((file.name, self._open(file, stack)))
@@ -58,36 +64,37 @@ class Bag:
             raise InputError(f"{path}: {'; '.join(self.warnings)}")
         self.topics: dict[str, Topic] = {}
         for _, reader in self._files:
-            for link in reader.connections:
-                known = self.topics.get(link.topic, Topic(link.topic, link.msgtype, 0))
-                if known.msgtype == link.msgtype:
-                    count = known.count + link.msgcount
-                    self.topics[link.topic] = Topic(link.topic, link.msgtype, count)
+            for name, msgtype, count in reader.links.values():
+                known = self.topics.get(name, Topic(name, msgtype, 0))
+                if known.msgtype == msgtype or not known.count:
+                    self.topics[name] = Topic(name, msgtype, known.count + count)
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         """Topic, arrival time and CDR bytes, in order of arrival. ROS 1 messages are converted."""
         wanted = {(name, self.topics[name].msgtype) for name in topics}
         latest = 0
         for name, reader in self._files:
-            links = [link for link in reader.connections if (link.topic, link.msgtype) in wanted]
-            ros1 = isinstance(reader, rosbag1.Reader)
+            names = {key: link.topic for key, link in reader.links.items() if link[:2] in wanted}
+            ros1 = isinstance(reader, Ros1File)
             try:
-                for link, arrival, payload in reader.messages(links) if links else ():
+                for arrival, key, payload in reader.messages(names) if names else ():
                     if ros1:
-                        payload = bytes(typestore().ros1_to_cdr(payload, link.msgtype))
+                        payload = _from_ros1(payload, reader.links[key].msgtype)
                     elif payload[:4] == _ZSTD_MAGIC:
                         payload = zstd.decompress(payload)
                     if arrival > latest:
                         latest = arrival
-                    yield link.topic, latest, payload
+                    yield names[key], latest, payload
             except Exception as error:
                 self.warn(f"{name} is damaged, and the rest of it was not read: {_reason(error)}")
+            if reader.damaged:
+                self.warn(f"{name} is damaged: the parts that could not be read were skipped")
 
     def deserialize(self, topic: str, payload: bytes) -> Any:
         """A message of a standard type, or None with a warning if it is malformed."""
         try:
             return typestore().deserialize_cdr(payload, self.topics[topic].msgtype)
-        except (SerdeError, struct.error, ValueError):
+        except _MALFORMED:
             self.warn(f"malformed messages on {topic} were skipped")
             return None
 
@@ -123,7 +130,7 @@ class Bag:
         self.warnings.append("metadata.yaml is missing or wrong: the files were read in name order")
         return [file for file in present if file.with_suffix("") not in present]
 
-    def _open(self, file: Path, stack: ExitStack) -> Any:
+    def _open(self, file: Path, stack: ExitStack) -> BagFile:
         name = file.name
         if not file.stat().st_size:
             raise InputError("the file is empty")
@@ -132,25 +139,12 @@ class Bag:
             with zstd.open(file, "rb") as source, unpacked.open("wb") as target:
                 shutil.copyfileobj(source, target)
             file = unpacked
-        if name.endswith((".bag", ".bag.active")):
-            try:
-                return stack.enter_context(rosbag1.Reader(file))
-            except rosbag1.ReaderError as error:
-                raise InputError(
-                    f"{_reason(error)} (`rosbag reindex` mends a cut-off bag)"
-                ) from error
-        if file.suffix not in (".mcap", ".db3"):
+        suffix = Path(file.name.removesuffix(".active")).suffix.lower()
+        if suffix not in _FORMATS:
             raise InputError("a bag is a rosbag2 folder or a .mcap, .db3 or .bag file")
-        mcap = file.suffix == ".mcap"
-        # Sqlite3Reader puts its path into a URI as it is.
-        reader: Any = McapReader(file) if mcap else Sqlite3Reader(Path(quote(str(file))))
-        try:
-            reader.open()
-        except rosbag2.ReaderError:
-            reader = CutMcap(file) if mcap else CutSqlite(file)
-            reader.open()
+        reader = _FORMATS[suffix](file)
+        if reader.cut:
             self.warnings.append(f"{name} is cut off or damaged: it was read as far as it goes")
-        stack.callback(reader.close)
         journal = file.with_name(f"{file.name}-wal")
         if journal.exists() and journal.stat().st_size:
             self.warnings.append(
@@ -188,6 +182,14 @@ def find_bags(path: Path) -> list[Path]:
         if child.is_dir() or child in files or child.suffix == ".bag"
         for bag in find_bags(child)
     ]
+
+
+def _from_ros1(payload: bytes, msgtype: str) -> bytes:
+    """A malformed message becomes an empty one, which its reader skips with a warning."""
+    try:
+        return bytes(typestore().ros1_to_cdr(payload, msgtype))
+    except (*_MALFORMED, AssertionError):
+        return b""
 
 
 def _ros2_files(folder: Path) -> list[Path]:

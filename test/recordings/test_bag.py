@@ -14,11 +14,12 @@ from gyro_denoise_ros.recordings import bag as reading
 from gyro_denoise_ros.recordings.bag import Recording, read_recording, stream_recording
 from gyro_denoise_ros.recordings.inputs import input_messages
 from gyro_denoise_ros.recordings.storage import find_bags, typestore
-from gyro_denoise_ros.recordings.writer import write_recording
+from gyro_denoise_ros.recordings.writer import write_recording, writing_bag
 from gyro_denoise_ros.samples import Fix, Mounting, RawImu
 
 MCAP, SQLITE = rosbag2.StoragePlugin.MCAP, rosbag2.StoragePlugin.SQLITE3
 MODES = rosbag2.CompressionMode
+ZSTD_FRAME = b"\x28\xb5\x2f\xfd"
 
 
 def first_seconds(seconds):
@@ -130,23 +131,63 @@ def test_cut_off_is_read_as_far_as_it_goes(tmp_path, plugin):
             read_recording(bag)
 
 
-def test_damage_in_the_middle_keeps_what_came_before(tmp_path):
+def test_a_damaged_chunk_costs_only_itself(tmp_path):
     whole = first_seconds(70)
     file = save(tmp_path / "bag", input_messages(whole), mode=MODES.STORAGE) / "bag.mcap"
     data = bytearray(file.read_bytes())
-    start = data.rindex(b"\x28\xb5\x2f\xfd")
+    start = data.index(ZSTD_FRAME, data.index(ZSTD_FRAME) + 1)
     data[start : start + 50] = bytes(50)
     file.write_bytes(data)
     read = read_recording(file)
     assert len(whole.imu) / 2 < len(read.imu) < len(whole.imu)
+    np.testing.assert_equal(read.imu.stamp_ns[[0, -1]], whole.imu.stamp_ns[[0, -1]])
     assert "damaged" in read.warnings[0]
 
 
-def test_a_cut_off_ros1_bag_says_how_to_mend_it(tmp_path, short):
-    write_recording(short, file := tmp_path / "old.bag")
-    file.write_bytes(file.read_bytes()[:50_000])
-    with pytest.raises(InputError, match="rosbag reindex"):
+def test_a_power_cut_that_leaves_zeros(tmp_path):
+    whole = first_seconds(70)
+    file = save(tmp_path / "bag", input_messages(whole), mode=MODES.STORAGE) / "bag.mcap"
+    data = file.read_bytes()
+    file.write_bytes(data[: data.rindex(ZSTD_FRAME) + 100].ljust(len(data), b"\0"))
+    read = read_recording(file)
+    assert len(whole.imu) / 2 < len(read.imu) < len(whole.imu)
+    assert "cut off" in read.warnings[0]
+
+
+def test_a_cut_off_ros1_bag_is_read_as_far_as_it_goes(tmp_path):
+    whole = first_seconds(70)
+    write_recording(whole, file := tmp_path / "old.bag")
+    data = file.read_bytes()
+    (active := tmp_path / "old.bag.active").write_bytes(data[: len(data) * 9 // 10])
+    read = read_recording(active)
+    assert len(whole.imu) / 2 < len(read.imu) < len(whole.imu)
+    np.testing.assert_equal(read.imu.gyro, whole.imu.gyro[: len(read.imu)])
+    assert "cut off" in read.warnings[0]
+    file.write_bytes(data[:50_000])
+    with pytest.raises(InputError, match=r"old\.bag is cut off"):
         read_recording(file)
+
+
+@pytest.mark.parametrize("name", ["one.mcap", "one.db3", "ros1.bag"])
+def test_a_script_that_wrote_one_topic_after_another(tmp_path, name):
+    whole = first_seconds(40)
+    with writing_bag(tmp_path / name) as write:
+        for message in sorted(input_messages(whole), key=lambda message: message[0]):
+            write(*message)
+    assert_same(read_recording(tmp_path / name), whole)
+
+
+@pytest.mark.parametrize("chunked", [True, False])
+def test_mcap_written_without_indexes(tmp_path, short, chunked):
+    data = (save(tmp_path / "bag", input_messages(short)) / "bag.mcap").read_bytes()
+    start = 17 + int.from_bytes(data[9:17], "little")
+    end = start + 9 + int.from_bytes(data[start + 1 : start + 9], "little")
+    footer = b"\2\x14" + bytes(27) + data[:8]
+    file = tmp_path / "fast.mcap"
+    file.write_bytes(data[:start] + data[start + (0 if chunked else 49) : end] + footer)
+    read = read_recording(file)
+    assert_same(read, short)
+    assert read.warnings == []
 
 
 def test_an_unmerged_sqlite_journal_is_named(tmp_path, short):
@@ -160,8 +201,13 @@ def test_an_unmerged_sqlite_journal_is_named(tmp_path, short):
 @pytest.mark.parametrize("plugin", [MCAP, SQLITE])
 def test_unknown_types_are_passed_over(tmp_path, short, plugin):
     vendor = ("status", "vendor_msgs/msg/Status", int(short.imu.arrival_ns[0]), b"\xff\xff")
-    read = read_recording(save(tmp_path / "bag", [vendor, *input_messages(short)], plugin))
+    bag = save(tmp_path / "bag", [vendor, *input_messages(short)], plugin)
+    (file,) = bag.glob("bag.*")
+    # What `ros2 bag record` writes when it cannot find a type's definition.
+    file.write_bytes(file.read_bytes().replace(b"ros2msg", b"unknown"))
+    read = read_recording(bag)
     assert_same(read, short)
+    assert read.warnings == []
 
 
 def test_malformed_messages_cost_only_themselves(tmp_path, short):
