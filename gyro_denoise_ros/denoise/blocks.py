@@ -8,9 +8,9 @@ three time spans *in units of that noise*. Noise changes equally over every span
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.samples import TICK, Flags, Floats
 
 SPANS = (1, 3, 10)
@@ -45,11 +45,11 @@ BLOCK_STATE = np.dtype(
 )
 
 
-@njit(cache=True)
+@kernel
 def describe(
     states: NDArray[np.void], gyro: Floats, accel: Floats, step: Floats
 ) -> tuple[Flags, NDArray[np.float32], Floats]:
-    """Which samples end a block, then each block's features (k, INPUTS) and statistics (k, 4, 3)."""
+    """Which samples end a block; each block's features (k, INPUTS) and statistics (k, 4, 3)."""
     state = states[0]
     most = min(len(step), int(2 * step.sum() / TICK) + 2)
     ends = np.zeros(len(step), np.bool_)
@@ -67,7 +67,7 @@ def describe(
     return ends, features[:done], statistics[:done]
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _add(state: np.void, sensor: int, reading: Floats) -> None:
     first = state["blocks"] == 0 and state["count"] == 0
     along, squared = 0.0, 0.0
@@ -87,7 +87,7 @@ def _add(state: np.void, sensor: int, reading: Floats) -> None:
     state["jitter"][sensor, 1] += max(squared - along**2, 0.0) / 2
 
 
-@njit(cache=True)
+@kernel
 def _close(state: np.void, features: NDArray[np.float32], statistics: Floats) -> None:
     count, mean = state["count"], state["means"][state["blocks"] % HISTORY]
     for column in range(6):
@@ -118,7 +118,7 @@ def _close(state: np.void, features: NDArray[np.float32], statistics: Floats) ->
     state["gyro_jitter"][:] = 0.0
 
 
-@njit(cache=True)
+@kernel
 def _change(state: np.void, sensor: int, span: int) -> tuple[float, float]:
     """Squared change along and across gravity, scaled so that white noise gives one block's."""
     span = min(span, state["blocks"] // 2)

@@ -10,15 +10,17 @@ very sample that leaves the noise. The bias is a Kalman estimate from blocks at 
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.denoise.blocks import JITTER, MEAN, ROUNDING, SPREAD
 from gyro_denoise_ros.samples import TICK, Flags, Floats
 
 CLOSING_BELIEF, OPENING_BELIEF = 0.8, 0.5
+BELIEF_PACE = 0.3
+"""At rest the belief is smoothed, so that one doubtful block does not cost a second of noise."""
 CLOSING_SIGMAS, OPENING_SIGMAS, SAMPLE_SIGMAS = 2.5, 4.3, 5.5
-LEAST_GAIN = 0.02
+RESTING_GAIN = 0.02
 LONGEST_STEP = 0.35
 """Seconds. Anything may have happened in a longer one."""
 
@@ -46,6 +48,7 @@ GATE_STATE = np.dtype(
         ("steady", np.int64),  # blocks for which the network has seen rest
         ("closed", np.int64),  # blocks of rest since the gate last opened, or zero
         ("rested", np.bool_),
+        ("belief", np.float64),
         ("gain", np.float64),
         ("means", np.float64, (HISTORY, 3)),
         ("block_noise", np.float64, 3),
@@ -68,7 +71,7 @@ def open_gate() -> NDArray[np.void]:
     return states
 
 
-@njit(cache=True)
+@kernel
 def apply_gate(
     states: NDArray[np.void],
     gyro: Floats,
@@ -107,18 +110,19 @@ def apply_gate(
     return denoised, variance, removed
 
 
-@njit(cache=True)
+@kernel
 def _end_block(state: np.void, statistics: Floats, belief: float) -> None:
     for axis in range(3):
         state["means"][state["blocks"] % HISTORY, axis] = statistics[MEAN, axis]
     state["blocks"] += 1
+    state["belief"] += (BELIEF_PACE if state["closed"] else 1.0) * (belief - state["belief"])
     needed = OPENING_BELIEF if state["steady"] >= SETTLING else CLOSING_BELIEF
-    state["steady"] = state["steady"] + 1 if belief > needed else 0
+    state["steady"] = state["steady"] + 1 if state["belief"] > needed else 0
     _measure_noise(state, statistics)
     sigmas = OPENING_SIGMAS if state["closed"] else CLOSING_SIGMAS
     if state["steady"] >= SETTLING and _reads_bias(state, sigmas):
         state["closed"] = state["closed"] + 1 if state["closed"] else SETTLING
-        state["gain"] = max(1.0 - belief, LEAST_GAIN)
+        state["gain"] = RESTING_GAIN
         _learn(state)
     else:
         state["doubt"][:] += (STEADY_WALK if state["steady"] else MOVING_WALK) ** 2 * TICK
@@ -128,7 +132,7 @@ def _end_block(state: np.void, statistics: Floats, belief: float) -> None:
     state["count"] = 0
 
 
-@njit(cache=True)
+@kernel
 def _open(state: np.void) -> None:
     state["closed"], state["gain"] = 0, 1.0
     for axis in range(3):
@@ -136,7 +140,7 @@ def _open(state: np.void) -> None:
         state["removed_doubt"][axis] = state["doubt"][axis]
 
 
-@njit(cache=True)
+@kernel
 def _measure_noise(state: np.void, statistics: Floats) -> None:
     """The noise of this steady spell; and, until there has been a rest, a bound on the sensor's."""
     for axis in range(3):
@@ -155,7 +159,7 @@ def _measure_noise(state: np.void, statistics: Floats) -> None:
                 state["sensor_noise"][axis] = state["jitter"][axis]
 
 
-@njit(cache=True)
+@kernel
 def _reads_bias(state: np.void, sigmas: float) -> bool:
     for axis in range(3):
         noise = state["block_noise"][axis]
@@ -168,7 +172,7 @@ def _reads_bias(state: np.void, sigmas: float) -> bool:
     return _level(state) < LARGEST_BIAS
 
 
-@njit(cache=True)
+@kernel
 def _learn(state: np.void) -> None:
     """Take in the block that has passed probation, then lend weight to those still on it."""
     recent = min(state["closed"], PROBATION)
@@ -190,7 +194,7 @@ def _learn(state: np.void) -> None:
     state["rested"] = True
 
 
-@njit(cache=True)
+@kernel
 def _mean(state: np.void, axis: int, blocks: int) -> float:
     """The gyro's mean over the newest blocks."""
     blocks = min(blocks, state["blocks"])
@@ -200,11 +204,11 @@ def _mean(state: np.void, axis: int, blocks: int) -> float:
     return total / blocks
 
 
-@njit(cache=True)
+@kernel
 def _level(state: np.void) -> float:
     return _norm((_mean(state, 0, SETTLING), _mean(state, 1, SETTLING), _mean(state, 2, SETTLING)))
 
 
-@njit(cache=True)
+@kernel
 def _norm(vector: Floats | tuple[float, float, float]) -> float:
     return math.sqrt(vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2)
