@@ -8,10 +8,12 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.drive import Job
 from gyro_denoise_ros.evaluation.fleet import run_jobs
 from gyro_denoise_ros.evaluation.gates import check_baseline, check_max_drift, read_baseline
-from gyro_denoise_ros.evaluation.outages import Outage, read_outages
-from gyro_denoise_ros.evaluation.replay import Replay, starting_calibration
+from gyro_denoise_ros.evaluation.outage_lists import read_outages
+from gyro_denoise_ros.evaluation.outages import Outage
+from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
 from gyro_denoise_ros.evaluation.results import Evaluation
 from gyro_denoise_ros.evaluation.survey import is_file
+from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.params import load_settings
 from gyro_denoise_ros.recordings.bag import stream_recording
 from gyro_denoise_ros.recordings.storage import find_bags
@@ -40,6 +42,8 @@ def evaluate(
     settings: Settings | None = None,
     imu_topic: str | None = None,
     fix_topic: str | None = None,
+    vel_topic: str | None = None,
+    wheel_topic: str | None = None,
     reference: AnyPath | None = None,
     calibration: AnyPath | None = None,
     ablate: Iterable[str] = (),
@@ -56,19 +60,19 @@ def evaluate(
     Raises InputError if no bag can be evaluated; otherwise bad bags are in `failures`.
     """
     settings = settings or Settings()
-    start = starting_calibration(Path(calibration) if calibration else None, settings)
+    warm = calibration_source(calibration, settings)
+    start = load_calibration(warm) if warm else None
     source = str(reference) if reference else None
     if scheduler and source and is_file(source):
         source = str(Path(source).absolute())
-    listed = outages if isinstance(outages, AnyPath | None) else list(outages)
+    listed = _listed(outages)
     work = [
         Job(
             name,
             path.absolute() if scheduler else path,
             settings,
-            _outages_for(path, listed),
-            imu_topic,
-            fix_topic,
+            listed,
+            (imu_topic, fix_topic, vel_topic, wheel_topic),
             source,
             start,
             pictures,
@@ -84,7 +88,9 @@ def evaluate(
     results = run_jobs(work + variants, jobs, scheduler, progress)
     whole, *ablated = (results[i : i + len(work)] for i in range(0, len(results), len(work)))
     summaries = [Evaluation(drives).summary for drives in ablated]
-    evaluation = Evaluation(whole, dict(zip(parts, summaries, strict=True)))
+    evaluation = Evaluation(
+        whole, dict(zip(parts, summaries, strict=True)), warm.name if warm else None
+    )
     if len(evaluation.failures) == len(work):
         raise InputError("; ".join(dict.fromkeys(evaluation.failures)))
     return evaluation
@@ -97,14 +103,15 @@ def replay(
     settings: Settings | None = None,
     imu_topic: str | None = None,
     fix_topic: str | None = None,
+    vel_topic: str | None = None,
+    wheel_topic: str | None = None,
     calibration: AnyPath | None = None,
 ) -> tuple[Poses, list[str]]:
     """Every pose that the nodes would publish for a bag, all in memory, and the warnings."""
     settings = settings or Settings()
-    run = Replay(
-        settings, starting_calibration(Path(calibration) if calibration else None, settings)
-    )
-    pieces = stream_recording(Path(bag), imu_topic, fix_topic, base_frame=settings.base_link_frame)
+    run = Replay(settings, calibration_source(calibration, settings))
+    topics = imu_topic, fix_topic, vel_topic, wheel_topic
+    pieces = stream_recording(Path(bag), *topics, base_frame=settings.base_link_frame)
     poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
     return Poses.join(poses), run.remarks.lines()
 
@@ -120,10 +127,10 @@ def _named_bags(paths: list[Path]) -> dict[str, Path]:
     return {str(Path(*full.parts[-depth:])): bag for full, bag in bags.items()}
 
 
-def _outages_for(bag: Path, outages: list[Outage] | AnyPath | None) -> list[Outage] | None:
+def _listed(outages: Iterable[Outage] | AnyPath | None) -> list[Outage] | Path | None:
+    """A folder's lists are left for each job to read, so that a bad one costs only its bag."""
+    if outages is None:
+        return None
     if not isinstance(outages, AnyPath):
-        return outages
-    if Path(outages).is_dir():
-        name = bag.resolve().name if bag.is_dir() else bag.stem
-        return read_outages(Path(outages, f"{name}.outages.csv"))
-    return read_outages(Path(outages))
+        return list(outages)
+    return Path(outages).absolute() if Path(outages).is_dir() else read_outages(Path(outages))

@@ -14,6 +14,7 @@ DEFAULT_TOLERANCE = 10.0
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser, many=True)
+    options.add_speed_topics(parser)
     parser.epilog = "A BAG may also be a folder of bags."
     parser.add_argument(
         "--outages",
@@ -54,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     """Evaluate, write what was asked for, and judge. A bad bag among good ones ends in status 2."""
     from gyro_denoise_ros import api
+    from gyro_denoise_ros.compiling import announcing
     from gyro_denoise_ros.evaluation.gates import write_junit
     from gyro_denoise_ros.evaluation.tables import as_text
 
@@ -69,20 +71,23 @@ def run(args: Namespace) -> int:
     )
     baseline = api.read_baseline(args.baseline) if args.baseline else None
 
-    evaluation = api.evaluate(
-        *args.bags,
-        outages=args.outages,
-        settings=settings,
-        imu_topic=args.imu_topic,
-        fix_topic=args.fix_topic,
-        reference=args.reference,
-        calibration=args.calibration,
-        ablate=options.PARTS if args.ablate else (),
-        pictures=bool(args.report),
-        jobs=args.jobs or len(os.sched_getaffinity(0)),
-        scheduler=args.scheduler,
-        progress=True,
-    )
+    with announcing(options.notify):
+        evaluation = api.evaluate(
+            *args.bags,
+            outages=args.outages,
+            settings=settings,
+            imu_topic=args.imu_topic,
+            fix_topic=args.fix_topic,
+            vel_topic=args.vel_topic,
+            wheel_topic=args.wheel_topic,
+            reference=args.reference,
+            calibration=args.calibration,
+            ablate=options.PARTS if args.ablate else (),
+            pictures=bool(args.report),
+            jobs=args.jobs or len(os.sched_getaffinity(0)),
+            scheduler=args.scheduler,
+            progress=True,
+        )
     verdicts = []
     if args.max_drift is not None:
         verdicts.append(api.check_max_drift(evaluation, args.max_drift))
@@ -91,6 +96,8 @@ def run(args: Namespace) -> int:
         verdicts.append(api.check_baseline(evaluation, baseline, tolerance))
 
     options.warn(f"{drive.name}: {line}" for drive in evaluation.drives for line in drive.warnings)
+    if evaluation.calibration:
+        print(f"Starting warm, from {evaluation.calibration}.\n")
     print(*map(as_text, evaluation.tables()), *verdicts, sep="\n\n")
     if args.json:
         evaluation.write_json(args.json)

@@ -1,5 +1,6 @@
 """Options and checks that several subcommands share."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -30,6 +31,14 @@ def add_bag(parser: ArgumentParser, *, many: bool = False) -> None:
             metavar="TOPIC",
             help=f"default: {standard}, or else the only topic of its type",
         )
+
+
+def add_speed_topics(parser: ArgumentParser) -> None:
+    """`args.vel_topic` and `args.wheel_topic`."""
+    parser.add_argument("--vel-topic", metavar="TOPIC", help="GNSS velocity (default: gps/vel)")
+    parser.add_argument(
+        "--wheel-topic", metavar="TOPIC", help="wheel speed (default: wheel/twist and wheel/odom)"
+    )
 
 
 def add_settings(parser: ArgumentParser, *, without: bool = True) -> None:
@@ -71,6 +80,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         target = output.resolve()
         if not target.parent.is_dir():
             raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+        if not os.access(target.parent, os.W_OK):
+            raise InputError(f"cannot write {output}: its folder is read-only")
         if target in taken:
             raise InputError(f"{output} is named for two outputs")
         taken.add(target)
@@ -84,7 +95,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
                 raise InputError(f"{output} would overwrite the input {source}: give another name")
 
 
+def notify(line: str) -> None:
+    """Print a remark where it does not mix with results."""
+    print(line, file=sys.stderr)
+
+
 def warn(lines: Iterable[str]) -> None:
-    """Print warnings where they do not mix with results."""
+    """Print warnings likewise."""
     for line in lines:
-        print(f"warning: {line}", file=sys.stderr)
+        notify(f"warning: {line}")

@@ -12,6 +12,7 @@ LEAST_CSV_RATE = 10.0
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
+    options.add_speed_topics(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -40,8 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Replay the bag into the output."""
+    from gyro_denoise_ros.compiling import announcing
     from gyro_denoise_ros.evaluation.outages import Outage
-    from gyro_denoise_ros.evaluation.replay import Replay, starting_calibration
+    from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
     from gyro_denoise_ros.navigation.calibration import save_calibration
     from gyro_denoise_ros.recordings.bag import stream_recording
     from gyro_denoise_ros.recordings.exports import export
@@ -56,13 +58,14 @@ def run(args: Namespace) -> int:
     options.check_outputs([args.out, learned], inputs)
     options.check_outputs([args.out], [args.calibration, kept])
 
-    replay = Replay(settings, starting_calibration(args.calibration, settings))
-    pieces = stream_recording(
-        args.bag, args.imu_topic, args.fix_topic, base_frame=settings.base_link_frame
-    )
-    export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
+    warm = calibration_source(args.calibration, settings)
+    topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
+    pieces = stream_recording(args.bag, *topics, base_frame=settings.base_link_frame)
+    with announcing(options.notify):
+        replay = Replay(settings, warm)
+        export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
     options.warn(replay.remarks.lines())
-    print(f"Wrote {args.out}: {replay.poses} poses.")
+    print(f"Wrote {args.out}: {replay.poses} poses{f', starting from {warm}' if warm else ''}.")
     if learned:
         save_calibration(learned, replay.pipeline.navigator.calibration())
         print(f"Wrote {learned}.")

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.forks import ForkedRun
+from gyro_denoise_ros.evaluation.outage_lists import outages_beside
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.evaluation.report.signals import Picture, Signals
@@ -37,10 +36,10 @@ class Job:
     name: str
     bag: Path
     settings: Settings
-    outages: list[Outage] | None = None
-    """None: chosen automatically."""
-    imu_topic: str | None = None
-    fix_topic: str | None = None
+    outages: list[Outage] | Path | None = None
+    """A path is a folder with a list for this bag. None: chosen automatically."""
+    topics: tuple[str | None, ...] = ()
+    """Those chosen for the IMU, fixes, GNSS velocity and wheels."""
     reference: str | None = None
     calibration: Calibration | None = None
     pictures: bool = False
@@ -74,25 +73,27 @@ def run_job(job: Job) -> DriveResult:
 
 def _evaluate(job: Job) -> DriveResult:
     pipeline, remarks = Pipeline(job.settings, job.calibration), Remarks()
+    listed = outages_beside(job.bag, job.outages) if isinstance(job.outages, Path) else job.outages
     with open_bag(job.bag) as bag:
-        topics = input_topics(bag, job.imu_topic, job.fix_topic)
+        topics = input_topics(bag, *job.topics)
         reference, length = survey(bag, topics, job.reference)
-        outages = job.outages or choose_outages(reference, length)
+        outages = listed or choose_outages(reference, length)
         if not len(reference.time) and not outages:
             raise bag.refusal("there is no usable fix to score against: give --reference")
         if not outages:
-            raise InputError(
+            cause = (
                 f"{job.bag}: no outage fits into its {length:.0f} s of IMU samples: that takes "
                 f"20 s of driving covered by {reference.name}"
             )
+            raise InputError("; ".join([cause, *bag.warnings]))
         traced = job.pictures or job.reference is not None
         signals = Signals(job.settings) if job.pictures else None
-        step = max(TRACE_STEP, length / MOST_AIDED_PROBES)
+        seconds = reference.seconds(length)
         run = ForkedRun(
             pipeline,
             outages,
             TRACE_STEP if traced else None,
-            np.arange(0, length, step).tolist() if traced else (),
+            seconds[:: len(seconds) // MOST_AIDED_PROBES + 1].tolist() if traced else (),
             signals.note_filter if signals else None,
         )
         for piece in read_pieces(bag, topics, job.settings.base_link_frame):
@@ -106,7 +107,7 @@ def _evaluate(job: Job) -> DriveResult:
     scores = [score(job.name, o, tracks[o.start], compared[o.start], reference) for o in outages]
     if all(s.latitude is None and s.error is None for s in scores):
         cause = (
-            f"its IMU samples end after {length:.0f} s"
+            f"outages count from the first IMU stamp, and the last is {length:.0f} s after it"
             if min(outage.end for outage in outages) > length
             else "the track was not yet georeferenced, which takes fixes while driving"
         )

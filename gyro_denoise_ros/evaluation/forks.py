@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gyro_denoise_ros.evaluation.outages import Outage, Timeline
+from gyro_denoise_ros.evaluation.outages import Outage, Timeline, steady_stamps
 from gyro_denoise_ros.evaluation.track import Track, TrackLog
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.pipeline import Pipeline
@@ -26,7 +26,7 @@ class _Stretch:
         self.imu, self.speeds, self.aids = imu, speeds, piece.aids
         self.gnss_times = timeline.gnss_times(piece)
         self.zero_ns = timeline.zero_ns
-        self.reached = np.maximum.accumulate(imu.stamp_ns - self.zero_ns) / 1e9
+        self.reached = np.maximum.accumulate(steady_stamps(imu) - self.zero_ns) / 1e9
         self.ticks_before = np.append(0, np.cumsum(imu.closes_tick))
         self.aid_rows = np.searchsorted(imu.arrival_ns, [aid.arrival_ns for aid in piece.aids])
         """For each aid, how many samples arrived before it."""

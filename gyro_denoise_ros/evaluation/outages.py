@@ -1,19 +1,17 @@
 """Stretches in which GNSS is withheld, timed in seconds from the first IMU stamp."""
 
-import csv
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.recordings.bag import Recording
-from gyro_denoise_ros.samples import Fix, Floats, GnssVelocity
+from gyro_denoise_ros.samples import Fix, Floats, GnssVelocity, Ints, RawImu
 
-LONGEST = 1e9
-OTHER_EPOCH_NS = 5_000_000_000
+LONGEST = 2.0**32
+LEAP_NS = 5_000_000_000
 
 
 @dataclass(frozen=True, order=True)
@@ -45,32 +43,6 @@ class Outage:
         return cls(start, duration)
 
 
-def read_outages(path: Path) -> list[Outage]:
-    """From the `start` and `duration` columns of a CSV file."""
-    try:
-        lines = path.read_text("utf-8-sig", errors="replace").splitlines()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t,;")]
-    delimiter = max(",;\t", key=numbered[0][1].count) if numbered else ","
-    rows = csv.reader((line for _, line in numbered), delimiter=delimiter, skipinitialspace=True)
-    names = [name.strip().lower() for name in next(rows, [])]
-    if "start" not in names or "duration" not in names:
-        raise InputError(f"{path} needs a first row that names the columns start and duration")
-    outages = []
-    for (number, _), row in zip(numbered[1:], rows, strict=False):
-        try:
-            cells = [row[names.index(name)].replace(",", ".") for name in ("start", "duration")]
-            outages.append(Outage(*map(float, cells)))
-        except (ValueError, IndexError):
-            raise InputError(f"{path}, line {number}: start and duration must be numbers") from None
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    if not outages:
-        raise InputError(f"{path} lists no outages")
-    return outages
-
-
 class Timeline:
     """Places a recording's GNSS messages in time, piece by piece."""
 
@@ -79,6 +51,8 @@ class Timeline:
         """The first IMU stamp, once there has been one."""
         self.length = -math.inf
         """Seconds to the latest IMU stamp so far."""
+        self.turned_back_ns: int | None = None
+        """The arrival of the first sample whose stamp leapt back, as when a bag loops."""
         self._lag_ns = 0
 
     def gnss_times(self, piece: Recording) -> Floats:
@@ -87,20 +61,32 @@ class Timeline:
         A message stamped on another epoch than the IMU's is placed by when it arrived.
         """
         imu = piece.imu
-        stamps = np.where(imu.stamp_ns == 0, imu.arrival_ns, imu.stamp_ns)
+        stamps = steady_stamps(imu)
         lags = imu.arrival_ns - stamps
         if len(imu):
             if self.length < 0:
                 self.zero_ns, self._lag_ns = int(stamps[0]), int(lags[0])
-            self.length = max(self.length, (int(stamps.max()) - self.zero_ns) / 1e9)
+            times = (stamps - self.zero_ns) / 1e9
+            reached = np.maximum(np.maximum.accumulate(times), self.length)
+            self.length = float(reached[-1])
+            if self.turned_back_ns is None and (back := reached - times > LEAP_NS / 1e9).any():
+                self.turned_back_ns = int(imu.arrival_ns[back.argmax()])
         lags = np.append(self._lag_ns, lags)
         self._lag_ns = int(lags[-1])
         stamped = np.array([aid.stamp_ns for aid in piece.aids], np.int64)
         arrived = np.array([aid.arrival_ns for aid in piece.aids], np.int64)
         heard = arrived - lags[np.searchsorted(imu.arrival_ns, arrived, "right")]
-        times = np.where(np.abs(stamped - heard) < OTHER_EPOCH_NS, stamped, heard) - self.zero_ns
+        times = np.where(np.abs(stamped - heard) < LEAP_NS, stamped, heard) - self.zero_ns
         gnss = [self.length >= 0 and isinstance(aid, Fix | GnssVelocity) for aid in piece.aids]
         return np.where(gnss, times / 1e9, np.nan)
+
+
+def steady_stamps(imu: RawImu) -> Ints:
+    """With the arrival time for a stamp of zero, and a neighbour's for a single wild one."""
+    stamps = np.where(imu.stamp_ns == 0, imu.arrival_ns, imu.stamp_ns)
+    middle = np.sort([stamps[:-2], stamps[1:-1], stamps[2:]], axis=0)[1]
+    stamps[1:-1] = np.where(np.abs(stamps[1:-1] - middle) > LEAP_NS, middle, stamps[1:-1])
+    return stamps
 
 
 def withhold(pieces: Iterable[Recording], outages: Sequence[Outage]) -> Iterator[Recording]:
@@ -116,6 +102,6 @@ def withhold(pieces: Iterable[Recording], outages: Sequence[Outage]) -> Iterator
     for outage in outages:
         if outage.start > timeline.length:
             raise InputError(
-                f"an outage starts at {outage.start:g} s, "
+                f"an outage starts {outage.start:.10g} s after the first IMU stamp, "
                 f"but the recording ends after {timeline.length:.0f} s"
             )

@@ -52,6 +52,7 @@ class Reference(ABC):
 
     def __init__(self, name: str, time: Floats, points: Points) -> None:
         self.name, self.time, self.points = name, time, points
+        self._padded = np.concatenate([[-np.inf], time, [np.inf]])
         # Measured once a second: between closer samples, noise would count as driving.
         kept = np.unique(np.floor(time), return_index=True)[1]
         kept = np.union1d(kept, np.arange(len(time))[-1:])
@@ -66,9 +67,14 @@ class Reference(ABC):
         """Whether it can score an outage: it has both the distance driven and the end."""
         return bool(self.covers(end) and self.time[0] <= start + LONGEST_GAP)
 
+    def seconds(self, length: float) -> Floats:
+        """The whole seconds from 0 to `length` in which there is a sample."""
+        seconds = np.unique(np.floor(self.time))
+        return seconds[(seconds >= 0) & (seconds <= length)]
+
     def covers(self, time: Floats | float) -> Flags:
         """Whether there are samples close enough on both sides."""
-        padded = np.concatenate([[-np.inf], self.time, [np.inf]])
+        padded = self._padded
         before = padded[np.searchsorted(padded, time, "right") - 1]
         return padded[np.searchsorted(padded, time, "left")] - before <= LONGEST_GAP
 
@@ -141,6 +147,15 @@ class PoseReference(Reference):
     def scores(self, start: float, end: float) -> bool:
         """It needs the start too, to align there."""
         return bool(self.covers(start) and self.covers(end))
+
+    def skew(self) -> float:
+        """The typical angle from the poses' x axis to their direction of travel."""
+        steps = np.diff(self._coarse)
+        if self._yaw is None or not steps.any():
+            return 0.0
+        middle = (self._coarse_time[:-1] + self._coarse_time[1:]) / 2
+        ahead = steps * np.exp(-1j * np.interp(middle, self.time, self._yaw))
+        return float(np.angle(ahead.sum()))
 
     def _fitted_rotation(self, aided: Track) -> float:
         truth, points = self.at(aided.time), aided.position @ [1, 1j]

@@ -6,39 +6,39 @@ from pathlib import Path
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.outages import Outage, withhold
 from gyro_denoise_ros.evaluation.remarks import Remarks
-from gyro_denoise_ros.navigation.calibration import Calibration, load_calibration
+from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.pipeline import Output, Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.settings import Settings
 
 
-def starting_calibration(path: Path | None, settings: Settings) -> Calibration | None:
-    """From `path`; else from the `calibration_file` setting if that file exists; else cold."""
+def calibration_source(path: Path | str | None, settings: Settings) -> Path | None:
+    """`path`; else the `calibration_file` setting if that file exists; else None, to start cold."""
+    if path:
+        return Path(path)
     kept = Path(settings.calibration_file).expanduser()
-    if path is None and settings.calibration_file and kept.exists():
-        path = kept
-    return load_calibration(path) if path else None
+    return kept if settings.calibration_file and kept.exists() else None
 
 
 class Replay:
     """One pass over a recording, with the state that is left at its end."""
 
-    def __init__(self, settings: Settings, calibration: Calibration | None = None) -> None:
-        self.pipeline = Pipeline(settings, calibration)
+    def __init__(self, settings: Settings, calibration: Path | None = None) -> None:
+        self.pipeline = Pipeline(settings, load_calibration(calibration) if calibration else None)
         self.remarks = Remarks()
         self.poses = 0
 
     def run(
         self, name: Path, pieces: Iterable[Recording], outages: Sequence[Outage] = ()
-    ) -> Iterator[tuple[str, Output]]:
-        """The IMU's frame and the output for each piece. No pose in all of them is an error."""
+    ) -> Iterator[tuple[Recording, Output]]:
+        """Each piece with its output. No pose in all of them is an error."""
         for piece in withhold(pieces, outages):
             for aid in piece.aids:
                 self.pipeline.add(aid)
             output = self.pipeline.process(piece.imu)
             self.remarks.note(piece.warnings, self.pipeline.health())
             self.poses += len(output.poses)
-            yield piece.imu_frame, output
+            yield piece, output
         if not self.poses:
             cause = self.remarks.cause("the recording ends before the filter has aligned")
             raise InputError(f"{name}: no odometry: {cause}")

@@ -23,6 +23,8 @@ class Evaluation:
     drives: list[DriveResult]
     ablation: dict[str, Summary] = field(default_factory=dict)
     """By the part that was turned off."""
+    calibration: str | None = None
+    """The name of the file that every bag started from. None: cold."""
 
     @property
     def outages(self) -> list[Score]:
@@ -73,6 +75,7 @@ class Evaluation:
         ]
         document = {
             "format_version": FORMAT_VERSION,
+            "calibration": self.calibration,
             "summary": asdict(self.summary),
             "ablation": {part: asdict(summary) for part, summary in self.ablation.items()},
             "bags": bags,
@@ -82,7 +85,8 @@ class Evaluation:
 
     def write_report(self, path: Path | str, verdicts: Sequence[str] = ()) -> None:
         """One self-contained page. It has pictures if they were asked of `evaluate`."""
-        _write(path, render_page(self.drives, self.summary, self.tables(), verdicts))
+        page = render_page(self.drives, self.summary, self.tables(), verdicts, self.calibration)
+        _write(path, page)
 
 
 def _write(path: Path | str, text: str) -> None:

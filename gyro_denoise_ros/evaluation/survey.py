@@ -1,13 +1,13 @@
 """A first pass over a bag: how long it is, what to score against, and where outages can go."""
 
-import warnings
 from array import array
 from pathlib import Path
 
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.evaluation.outages import Outage, Timeline
+from gyro_denoise_ros.evaluation.outage_lists import MOST_TITLE_ROWS
+from gyro_denoise_ros.evaluation.outages import LEAP_NS, Outage, Timeline
 from gyro_denoise_ros.evaluation.reference import FixReference, PoseReference, Reference
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.recordings.bag import read_pieces
@@ -24,11 +24,14 @@ POSE_TYPES = (
 WORST_FIX_SIGMA = 10.0
 DURATIONS = (30.0, 60.0, 120.0)
 SHORT_DURATION = 10.0
-LEAD_IN = 90.0
-SPACING = 30.0
+LEAD_IN = 90
+SPACING = 30
 MOST_STARTS = 100
+MOST_SKEW = 2.0
 SLOWEST = 0.2
 LEAST_REACH = 5.0
+
+_TUM_LAYOUT = "lines of `stamp x y z qx qy qz qw`, in UTF-8 with decimal points"
 
 
 def survey(bag: Bag, topics: dict[str, str], source: str | None) -> tuple[Reference, float]:
@@ -39,9 +42,15 @@ def survey(bag: Bag, topics: dict[str, str], source: str | None) -> tuple[Refere
     timeline, fixes = Timeline(), array("d")
     needed = {name: topic for name, topic in topics.items() if name.endswith(("data_raw", "fix"))}
     for piece in read_pieces(bag, needed, ""):
-        for fix, time in zip(piece.aids, timeline.gnss_times(piece).tolist(), strict=True):
-            if isinstance(fix, Fix) and _trustworthy(fix):
+        times, end = timeline.gnss_times(piece).tolist(), timeline.turned_back_ns
+        for fix, time in zip(piece.aids, times, strict=True):
+            if isinstance(fix, Fix) and _trustworthy(fix) and (not end or fix.arrival_ns < end):
                 fixes.extend((time, fix.latitude, fix.longitude))
+        if end:
+            bag.warn(
+                f"the IMU's stamps leap back after {timeline.length:.0f} s: scoring ends there"
+            )
+            break
     if source is None:
         rows = _in_order(np.array(fixes).reshape(-1, 3))
         return FixReference(rows[:, 0], rows[:, 1:]), timeline.length
@@ -57,7 +66,13 @@ def survey(bag: Bag, topics: dict[str, str], source: str | None) -> tuple[Refere
         )
     yaw = yaw_of(rows[:, 4:]) if np.ptp(rows[:, 4:], axis=0).any() else None
     points = np.asarray(rows[:, 1:3] @ [1, 1j], complex)
-    return PoseReference(name, rows[:, 0], points, yaw), timeline.length
+    reference = PoseReference(name, rows[:, 0], points, yaw)
+    if abs(skew := np.degrees(reference.skew())) > MOST_SKEW:
+        bag.warn(
+            f"{name} travels {skew:.0f}° off its own x axis, which counts as drift: "
+            "it must give the pose of base_link, with x forward and z up"
+        )
+    return reference, timeline.length
 
 
 def is_file(source: str) -> bool:
@@ -67,17 +82,14 @@ def is_file(source: str) -> bool:
 
 def choose_outages(reference: Reference, length: float) -> list[Outage]:
     """Outages in which the vehicle moves and that can be scored, after a lead-in with GNSS."""
-    if not len(reference.time):
-        return []
-    moving = reference.time[np.abs(reference.points - reference.points[0]) > LEAST_REACH]
-    first, last = max(moving[0], 0) if len(moving) else length, min(reference.time[-1], length)
-    first = np.ceil(first + min(LEAD_IN, (last - first) / 2))
-    spacing = max(SPACING, np.ceil((last - first) / MOST_STARTS))
+    away = np.abs(reference.points - reference.points[:1]) > LEAST_REACH
+    seconds = reference.seconds(length)
+    seconds = seconds[seconds >= reference.time[away].min(initial=np.inf)]
+    starts = seconds[min(LEAD_IN, len(seconds) // 2) :]
+    starts = starts[:: max(SPACING, -(-len(starts) // MOST_STARTS))]
     for durations in (DURATIONS, (SHORT_DURATION,)):
-        candidates = [
-            Outage(t, d) for t in np.arange(first, last, spacing).tolist() for d in durations
-        ]
-        if outages := [o for o in candidates if o.end <= last and _scorable(o, reference)]:
+        candidates = [Outage(start, d) for start in starts.tolist() for d in durations]
+        if outages := [o for o in candidates if o.end <= length and _scorable(o, reference)]:
             return outages
     return []
 
@@ -100,28 +112,38 @@ def _in_order(rows: Floats) -> Floats:
 
 
 def _read_tum(path: Path, zero_ns: int) -> Floats:
-    layout = "lines of `stamp x y z qx qy qz qw`"
+    """Fields may be parted by spaces, tabs or commas. Lines before the first pose are a title."""
+    values = array("d")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # An empty file is refused below.
-            rows = np.loadtxt(path, ndmin=2, encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                fields = line.partition("#")[0].replace(",", " ").split()
+                try:
+                    row = [float(field) for field in fields]
+                except ValueError:
+                    row = []
+                if len(row) == 8:
+                    values.extend(row)
+                elif fields and (values or row or number > MOST_TITLE_ROWS):
+                    raise InputError(f"{path}, line {number}: a TUM file has {_TUM_LAYOUT}")
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or 'no such file'}") from error
-    except ValueError as error:
-        raise InputError(f"{path} is not a TUM file of {layout}: {error}") from error
-    if rows.shape[1] != 8:
-        raise InputError(f"{path} is not a TUM file of {layout}")
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if not values:
+        raise InputError(f"{path} has no poses: a TUM file has {_TUM_LAYOUT}")
+    rows = np.array(values).reshape(-1, 8)
     rows[:, 0] -= zero_ns / 1e9
     return rows
 
 
 def _read_poses(bag: Bag, name: str, zero_ns: int) -> Floats:
-    """Rows as in a TUM file."""
+    """Rows as in a TUM file, up to any leap back in time."""
     values = array("d")
     for topic, _, payload in bag.messages([named_topic(bag, name, POSE_TYPES)]):
         if message := bag.deserialize(topic, payload):
             pose = getattr(message.pose, "pose", message.pose)
             point, turn = pose.position, pose.orientation
             time = (stamp_ns(message) - zero_ns) / 1e9
+            if values and time < values[-8] - LEAP_NS / 1e9:
+                break
             values.extend((time, point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w))
     return np.array(values).reshape(-1, 8)

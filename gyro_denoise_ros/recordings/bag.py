@@ -31,6 +31,7 @@ class Recording:
     imu_frame: str = "imu_link"
     warnings: list[str] = field(default_factory=list)
     """What could not be read, from the start of the bag to the end of this stretch."""
+    antenna_frame: str = ""
 
 
 def read_recording(
@@ -48,6 +49,7 @@ def read_recording(
         [aid for piece in pieces for aid in piece.aids],
         pieces[-1].imu_frame,
         pieces[-1].warnings,
+        pieces[-1].antenna_frame,
     )
 
 
@@ -55,13 +57,16 @@ def stream_recording(
     path: Path,
     imu_topic: str | None = None,
     fix_topic: str | None = None,
+    vel_topic: str | None = None,
+    wheel_topic: str | None = None,
     *,
     base_frame: str = "base_link",
     aids: bool = True,
 ) -> Iterator[Recording]:
     """`read_recording` in pieces, any of which may have no IMU samples."""
     with open_bag(path) as bag:
-        yield from read_pieces(bag, input_topics(bag, imu_topic, fix_topic, aids=aids), base_frame)
+        topics = input_topics(bag, imu_topic, fix_topic, vel_topic, wheel_topic, aids=aids)
+        yield from read_pieces(bag, topics, base_frame)
 
 
 def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[Recording]:
@@ -75,7 +80,7 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
 
     def piece() -> Recording:
         imu = _decode_sound(bag, payloads, arrivals)
-        return Recording(imu, aids, frames.imu_frame, list(bag.warnings))
+        return Recording(imu, aids, frames.imu_frame, list(bag.warnings), frames.antenna_frame)
 
     previous, started = 0, False
     for topic, arrival, payload in bag.messages(roles):

@@ -10,6 +10,7 @@ import numpy as np
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import TYPES, Encoder
+from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.writer import writing_bag
 from gyro_denoise_ros.samples import TICK_NS, Floats, Poses
 from gyro_denoise_ros.settings import Settings
@@ -26,7 +27,10 @@ _TUM_ROW = "%d.%09d" + " %.4f" * 3 + " %.9f" * 4 + "\n"
 
 
 def export(
-    path: Path, outputs: Iterable[tuple[str, "Output"]], settings: Settings, frame: str = "map"
+    path: Path,
+    outputs: Iterable[tuple[Recording, "Output"]],
+    settings: Settings,
+    frame: str = "map",
 ) -> None:
     """Write in the format that the suffix names, or else a bag. `frame` is for TUM's one pose."""
     batches = (output.poses for _, output in outputs)
@@ -122,11 +126,13 @@ def _georeferenced(
         )
 
 
-def _bag(path: Path, outputs: Iterable[tuple[str, "Output"]], settings: Settings) -> None:
+def _bag(path: Path, outputs: Iterable[tuple[Recording, "Output"]], settings: Settings) -> None:
     """Each message is logged at the arrival of the sample that caused it."""
     encoder = Encoder(settings)
     with writing_bag(path) as write:
-        for encoder.imu_frame, output in outputs:
+        for piece, output in outputs:
+            encoder.imu_frame = piece.imu_frame
+            encoder.antenna_frame = piece.antenna_frame or encoder.antenna_frame
             imu = output.denoised
             arrivals = dict(zip(imu.stamp_ns.tolist(), imu.arrival_ns.tolist(), strict=True))
             speeds = encoder.speeds(output.speeds) if output.speeds else ()

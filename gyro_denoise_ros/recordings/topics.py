@@ -20,9 +20,18 @@ _BY_NAME_ONLY = {
 
 
 def input_topics(
-    bag: Bag, imu_topic: str | None = None, fix_topic: str | None = None, *, aids: bool = True
+    bag: Bag,
+    imu_topic: str | None = None,
+    fix_topic: str | None = None,
+    vel_topic: str | None = None,
+    wheel_topic: str | None = None,
+    *,
+    aids: bool = True,
 ) -> dict[str, str]:
-    """The bag's topic for each input that it has, by the input's standard name."""
+    """The bag's topic for each input that it has, by the input's standard name.
+
+    A twist can be a command or either speed, so one is taken only if it is named as such.
+    """
     imu = _choose(bag, "imu/data_raw", IMU, imu_topic, "--imu-topic")
     if imu is None:
         raise bag.refusal("there are no Imu messages")
@@ -31,6 +40,12 @@ def input_topics(
         chosen["gps/fix"] = _choose(bag, "gps/fix", FIX, fix_topic, "--fix-topic")
         for name, types in _BY_NAME_ONLY.items():
             chosen[name] = _standard(name, _of_type(bag, types), beside=imu)
+        if vel_topic:
+            chosen["gps/vel"] = named_topic(bag, vel_topic, _TWISTS)
+        if wheel_topic:
+            chosen["wheel/twist"] = chosen["wheel/odom"] = None
+            topic = named_topic(bag, wheel_topic, (*_TWISTS, ODOMETRY))
+            chosen["wheel/odom" if bag.topics[topic].msgtype == ODOMETRY else "wheel/twist"] = topic
     return {name: topic for name, topic in chosen.items() if topic}
 
 

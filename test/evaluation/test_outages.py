@@ -6,7 +6,8 @@ import pytest
 from support import town_drive
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.evaluation.outages import Outage, read_outages, withhold
+from gyro_denoise_ros.evaluation.outage_lists import read_outages
+from gyro_denoise_ros.evaluation.outages import Outage, withhold
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.samples import Fix, GnssVelocity
 
@@ -37,12 +38,21 @@ def test_useless_stamps_fall_back_on_arrival(fault):
     assert (min(times), max(times)) == pytest.approx((50, 60), abs=0.3)
 
 
+def test_one_wild_imu_stamp_lets_no_fix_through():
+    drive = town_drive()
+    stamps = drive.imu.stamp_ns.copy()
+    stamps[5000:6000:5] += 10**17
+    wild = replace(drive.imu, stamp_ns=stamps)
+    assert lost_rows(wild, drive.aids) == lost_rows(drive.imu, drive.aids)
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "start,duration\n90.5,30\n",
         "\ufeffnote, Duration, START\r\n\r\nbridge, 30, 90.5\r\n,,\r\n",
         "start;duration\n90,5;30\n",
+        "Tunnels, May\n\nStart (s),Duration (s)\n90.5,30\n90.5,30\n",
         '"start"\t"duration"\n90.5\t30',
     ],
 )
@@ -60,7 +70,9 @@ def test_csv_as_spreadsheets_save_it(tmp_path, text):
         ("start,duration\n\n90,soon\n", "line 3"),
         ("start,duration\n90\n", "line 2"),
         ("start,duration\n90,nan\n", "line 2.*positive duration"),
-        ("start,duration\n1700000000,30\n", "from the first IMU stamp"),
+        ("start,duration\n90,5,30\n", "line 2.*more cells"),
+        ('start,duration\n"1,200",30\n', "1,200 is ambiguous"),
+        ("start;duration\n1.200;30\n", r"1\.200 is ambiguous"),
     ],
 )
 def test_bad_csv_names_the_cause(tmp_path, text, cause):

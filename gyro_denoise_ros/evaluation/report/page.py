@@ -18,7 +18,11 @@ MOST_OPEN_ROWS = 40
 
 
 def render_page(
-    drives: Sequence[DriveResult], summary: Summary, tables: list[Table], verdicts: Sequence[str]
+    drives: Sequence[DriveResult],
+    summary: Summary,
+    tables: list[Table],
+    verdicts: Sequence[str],
+    calibration: str | None,
 ) -> str:
     """HTML that needs no network and runs no script."""
     subject = drives[0].name if len(drives) == 1 else f"{len(drives)} bags"
@@ -48,7 +52,8 @@ def render_page(
                 median = number(drive.summary.median_drift)
                 _add(section, "summary", f"{drive.name}: median drift {median} %")
                 _drive(section, drive, [])
-    _add(body, "footer", METHOD)
+    start = f"from the calibration {calibration}" if calibration else "cold"
+    _add(body, "footer", f"{METHOD} The filter starts {start}.")
     return f"<!DOCTYPE html>\n{tostring(html, 'unicode', method='html')}\n"
 
 
