@@ -1,9 +1,9 @@
 """The ekf node's optional inputs: GNSS, wheels and static transforms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import TwistStamped, TwistWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import NavSatFix
 from tf2_msgs.msg import TFMessage
@@ -12,19 +12,20 @@ from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages import decode
 from gyro_denoise_ros.messages.frames import StaticFrames
 from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.diagnostics import Watch
-from gyro_denoise_ros.nodes.stage import StageNode, received_ns
+from gyro_denoise_ros.nodes.stage import StageNode
+from gyro_denoise_ros.nodes.timing import with_receipt
 from gyro_denoise_ros.samples import Aid
 
 TIMEOUT = 3.0
 
-_Decoder = Callable[[Any, int], Aid]
-_TOPICS: dict[str, tuple[Any, _Decoder]] = {
-    "gps/fix": (NavSatFix, decode.decode_fix),
-    "gps/vel": (TwistStamped, decode.decode_gnss_velocity),
-    "wheel/twist": (TwistStamped, decode.decode_wheel_speed),
-    "wheel/odom": (Odometry, decode.decode_wheel_speed),
+_TWISTS = (TwistStamped, TwistWithCovarianceStamped)
+_TOPICS: dict[str, tuple[tuple[Any, ...], Callable[[Any, int], Aid]]] = {
+    "gps/fix": ((NavSatFix,), decode.decode_fix),
+    "gps/vel": (_TWISTS, decode.decode_gnss_velocity),
+    "wheel/twist": (_TWISTS, decode.decode_wheel_speed),
+    "wheel/odom": ((Odometry,), decode.decode_wheel_speed),
 }
+"""The types that each topic may have, the usual one first."""
 
 
 class Aids:
@@ -33,12 +34,14 @@ class Aids:
     def __init__(self, node: StageNode, add: Callable[[Aid], None]) -> None:
         self._node, self._add = node, add
         self._frames = StaticFrames(node.settings.base_link_frame)
-        self._watches = {
-            topic: self._subscribe(topic, *how)
-            for topic, how in _TOPICS.items()
-            if node.settings.use_wheels or not topic.startswith("wheel/")
+        topics = [name for name in _TOPICS if node.settings.use_wheels or "wheel/" not in name]
+        self._watches = {topic: node.watch(topic, TIMEOUT) for topic in topics}
+        self._subscriptions = {
+            topic: self._subscribe(topic, _TOPICS[topic][0][0]) for topic in topics
         }
-        node.create_subscription(TFMessage, "/tf_static", self._on_transforms, qos.LATCHED)
+        node.create_subscription(
+            TFMessage, "/tf_static", with_receipt(self._on_transforms), qos.LATCHED
+        )
 
     def set_imu_frame(self, frame: str, arrival_ns: int) -> None:
         self._frames.imu_frame = frame
@@ -47,33 +50,53 @@ class Aids:
     def describe(self, now: Health) -> dict[str, object]:
         """Warn of an aid that has stopped, and of GNSS that never came. Gives the counts."""
         for topic, watch in self._watches.items():
-            if (watch.count or topic == "gps/fix") and (silence := watch.silence()):
-                now.warnings[topic] = silence
+            problem = watch.silence() if watch.count or topic == "gps/fix" else ""
+            if not watch.count:
+                problem = self._match_type(topic) or problem
+            if problem:
+                now.warnings[topic] = problem
         return {f"{topic} messages": watch.count for topic, watch in self._watches.items()}
 
-    def _subscribe(self, topic: str, kind: Any, decoder: _Decoder) -> Watch:
-        node = self._node
-        watch = node.watch(topic, TIMEOUT)
+    def _match_type(self, topic: str) -> str:
+        """Subscribe with the type that the topic is published in, or say that it is no use."""
+        node, name, subscription = (
+            self._node,
+            self._watches[topic].topic,
+            self._subscriptions[topic],
+        )
+        if subscription.get_publisher_count():
+            return ""
+        kinds = {kind.__name__: kind for kind in _TOPICS[topic][0]}
+        for publisher in node.get_publishers_info_by_topic(name):
+            offered = publisher.topic_type.rpartition("/")[2]
+            if offered not in kinds:
+                return f"{name} is a {offered}, but must be a {' or '.join(kinds)}: remap it"
+            if kinds[offered] is not subscription.msg_type:
+                node.destroy_subscription(subscription)
+                self._subscriptions[topic] = self._subscribe(topic, kinds[offered])
+                break
+        return ""
 
-        def on_message(message: Any, info: Mapping[str, Any]) -> None:
+    def _subscribe(self, topic: str, kind: Any) -> Any:
+        node, watch, decoder = self._node, self._watches[topic], _TOPICS[topic][1]
+        patience = max(TIMEOUT, node.settings.sensor_timeout)
+
+        def on_message(message: Any, received: int) -> None:
             watch.heard()
-            if not node.active or node.source.seconds() > max(
-                TIMEOUT, node.settings.sensor_timeout
-            ):
+            if not node.active or node.source.seconds() > patience:
                 return
-            arrival = node.arrivals.of(received_ns(info))
-            self._add(decoder(message, arrival))
+            arrival = node.timing.arrival_ns(received)
             if kind is NavSatFix and message.header.frame_id != self._frames.antenna_frame:
                 self._frames.antenna_frame = message.header.frame_id
                 node.encoder.antenna_frame = message.header.frame_id.lstrip("/")
                 self._tell_mounting(arrival)
+            self._add(decoder(message, arrival))
 
-        node.create_subscription(kind, topic, on_message, qos.INPUT)
-        return watch
+        return node.create_subscription(kind, topic, with_receipt(on_message), qos.INPUT)
 
-    def _on_transforms(self, message: TFMessage, info: Mapping[str, Any]) -> None:
+    def _on_transforms(self, message: TFMessage, received: int) -> None:
         self._frames.add(message.transforms)
-        self._tell_mounting(self._node.arrivals.of(received_ns(info)))
+        self._tell_mounting(self._node.timing.arrival_ns(received))
 
     def _tell_mounting(self, arrival_ns: int) -> None:
         if mounting := self._frames.news(arrival_ns):

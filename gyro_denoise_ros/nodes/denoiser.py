@@ -18,14 +18,12 @@ class DenoiserNode(StageNode):
     """Given the `speednet` node of its own process, it hands the samples over directly."""
 
     def __init__(self, speednet: SpeedNetNode | None = None) -> None:
-        super().__init__("denoiser", "imu/data_raw", IMU_TYPES)
+        super().__init__("denoiser", "imu/data_raw", IMU_TYPES, speednet)
         self._speednet = speednet
         self._intake = Intake(self.settings)
         self._denoiser = Denoiser(self.settings) if self.settings.use_denoiser else None
         self._bias_publisher = self.create_publisher(Vector3Stamped, links.BIAS, qos.OUTPUT)
         self._bias = [0.0, 0.0, 0.0]
-        if speednet:
-            self.arrivals = speednet.arrivals
 
     def start(self) -> None:
         self._feed = ImuFeed(self, "imu/data_raw", self._on_samples)

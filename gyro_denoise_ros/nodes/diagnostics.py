@@ -9,6 +9,8 @@ from rclpy.node import Node
 
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.nodes import qos
+from gyro_denoise_ros.nodes.links import time_message
+from gyro_denoise_ros.nodes.timing import Timing
 
 LOG_PERIOD = 30.0
 
@@ -43,8 +45,8 @@ class Watch:
 class Reporter:
     """Publishes one status for a node: ERROR with no output, WARN with degraded output."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, timing: Timing) -> None:
+        self._node, self._timing = node, timing
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos.COMMAND)
         self._logged: dict[str, float] = {}
 
@@ -67,7 +69,7 @@ class Reporter:
         if total.faults or total.warnings:
             status.level = DiagnosticStatus.ERROR if total.faults else DiagnosticStatus.WARN
         array = DiagnosticArray(status=[status])
-        array.header.stamp = self._node.get_clock().now().to_msg()
+        array.header.stamp = time_message(self._timing.now_ns())
         self._publisher.publish(array)
         for line in self._due(total.faults):
             self._node.get_logger().error(line)

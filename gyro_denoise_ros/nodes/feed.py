@@ -1,14 +1,15 @@
 """An Imu subscription that hands over one sample at a time, or a batch when it is behind."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from sensor_msgs.msg import Imu as ImuMessage
 
 from gyro_denoise_ros.messages.decode import decode_imu, decode_imus
 from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.stage import StageNode, received_ns
+from gyro_denoise_ros.nodes.stage import StageNode
+from gyro_denoise_ros.nodes.timing import with_receipt
 from gyro_denoise_ros.samples import RawImu
 
 QUEUED_NS = 3_000_000
@@ -37,14 +38,15 @@ class ImuFeed:
         self._take = take
         self._queued: list[Sample] = []
         self._after_the_queue = node.create_guard_condition(self._hand_over)
-        node.create_subscription(ImuMessage, topic, self._on_message, qos.INPUT, raw=True)
+        node.create_subscription(
+            ImuMessage, topic, with_receipt(self._on_message), qos.INPUT, raw=True
+        )
 
-    def _on_message(self, payload: bytes, info: Mapping[str, Any]) -> None:
+    def _on_message(self, payload: bytes, received: int) -> None:
         node = self._node
         if not node.active:
             return
-        received = received_ns(info)
-        self._queued.append(Sample(payload, node.arrivals.of(received), received))
+        self._queued.append(Sample(payload, node.timing.arrival_ns(received), received))
         waited = time.time_ns() - received
         if waited < QUEUED_NS:
             self._hand_over()

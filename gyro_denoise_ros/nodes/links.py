@@ -1,5 +1,6 @@
 """What separate nodes tell each other beyond the public topics, in standard message types."""
 
+import struct
 from dataclasses import fields
 
 import numpy as np
@@ -26,6 +27,12 @@ _COLUMNS = [
 ]
 _SCALARS = len(_COLUMNS) - 1
 _ROW_BYTES = 8 * (_SCALARS + FEATURES)
+
+
+def stamp_of(payload: bytes) -> int:
+    """The time at the start of a serialised message: its header's, or a Clock's."""
+    sec, nanosec = struct.unpack_from("<iI" if payload[1] & 1 else ">iI", payload, 4)
+    return int(sec * 1_000_000_000 + nanosec)
 
 
 def time_message(nanoseconds: int) -> Time:

@@ -9,6 +9,7 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from gyro_denoise_ros.nodes.process import message_type, new_executor
+from gyro_denoise_ros.nodes.timing import with_receipt
 
 
 class Listener:
@@ -16,6 +17,7 @@ class Listener:
 
     def __init__(self, node: Node, types: Mapping[str, str]) -> None:
         self.payloads: dict[str, list[bytes]] = {topic: [] for topic in types}
+        self.received_ns: dict[str, list[int]] = {topic: [] for topic in types}
         self._types = {topic: message_type(kind) for topic, kind in types.items()}
         for topic, kind in self._types.items():
             node.create_subscription(
@@ -37,8 +39,12 @@ class Listener:
             deserialize_message(data, self._types[topic]) for data in self.payloads[topic][rows]
         ]
 
-    def _keeper(self, topic: str) -> Callable[[bytes], None]:
-        return lambda payload: self.payloads[topic].append(payload)
+    def _keeper(self, topic: str) -> Callable[..., None]:
+        def keep(payload: bytes, received: int) -> None:
+            self.received_ns[topic].append(received)
+            self.payloads[topic].append(payload)
+
+        return with_receipt(keep)
 
     def _spin(self, node: Node) -> None:
         executor = new_executor()

@@ -5,15 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gyro_denoise_ros.messages.decode import decode_imu
 from gyro_denoise_ros.nodes.feed import Sample
+from gyro_denoise_ros.nodes.links import stamp_of
 from gyro_denoise_ros.samples import Imu, Speeds
 
 KEPT_ROWS = 600
-
-
-def stamp_of(sample: Sample) -> int:
-    return int(decode_imu(sample.payload, 0).stamp_ns[0])
 
 
 @dataclass
@@ -31,7 +27,7 @@ class Bypass:
 
     def raw(self, sample: Sample) -> list[Sample]:
         """The raw samples to use now."""
-        self._waiting.append((stamp_of(sample), sample))
+        self._waiting.append((stamp_of(sample.payload), sample))
         overdue = sample.received_ns - self.patience_ns
         if not self.in_use:
             if self._waiting[0][1].received_ns > overdue:
@@ -49,7 +45,7 @@ class Bypass:
     def denoised(self, sample: Sample) -> Sample | None:
         """The sample with its raw twin's time of arrival, or None if the twin was used."""
         self.in_use, self._heard_ns = False, sample.received_ns
-        stamp = stamp_of(sample)
+        stamp = stamp_of(sample.payload)
         if stamp in self._used:
             return None
         self._used = range(0)

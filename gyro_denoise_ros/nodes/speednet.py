@@ -24,13 +24,11 @@ class SpeedNetNode(StageNode):
     """
 
     def __init__(self, ekf: EkfNode | None = None) -> None:
-        super().__init__("speednet", "imu/data_denoised", SPEED_TYPES)
+        super().__init__("speednet", "imu/data_denoised", SPEED_TYPES, ekf)
         self._ekf = ekf
         self._intake = Intake(Settings())
         self._network = SpeedNet(self.settings) if self.settings.use_speednet else None
         self._adaptation: Floats | None = None
-        if ekf:
-            self.arrivals = ekf.arrivals
 
     def start(self) -> None:
         if not self._ekf:

@@ -1,8 +1,6 @@
 """What the three nodes share: parameters, lifecycle, publishing and diagnostics."""
 
-import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -13,45 +11,30 @@ from gyro_denoise_ros.nodes import qos
 from gyro_denoise_ros.nodes.diagnostics import Reporter, Watch
 from gyro_denoise_ros.nodes.parameters import declare_settings
 from gyro_denoise_ros.nodes.process import message_type
+from gyro_denoise_ros.nodes.timing import Timing, take_over_clock
 
 REPORT_PERIOD = 1.0
 BEHIND_SECONDS = 0.5
 
 
-class Arrivals:
-    """Gives each input its time of arrival. No two are equal, so they also tell the order."""
-
-    def __init__(self, node: LifecycleNode) -> None:
-        self._clock = node.get_clock() if node.get_parameter("use_sim_time").value else None
-        self._last = 0
-
-    def of(self, received_ns: int) -> int:
-        """From the middleware's time of receipt, which a queue ahead of us does not delay."""
-        now = self._clock.now().nanoseconds if self._clock else received_ns
-        went_back = now < self._last - 1_000_000_000
-        self._last = now if went_back else max(now, self._last + 1)
-        return self._last
-
-
-def received_ns(info: Mapping[str, Any]) -> int:
-    """When a message reached this process, on the system clock. Not every middleware says."""
-    return int(info["received_timestamp"] or time.time_ns())
-
-
 class StageNode(LifecycleNode):  # type: ignore[misc]
     """A stage as a managed node. It ignores its inputs while it is not active."""
 
-    def __init__(self, name: str, source: str, outputs: Mapping[str, str]) -> None:
+    def __init__(
+        self, name: str, source: str, outputs: Mapping[str, str], beside: "StageNode | None" = None
+    ) -> None:
+        """`beside` is another stage of this process."""
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.settings = declare_settings(self)
         self.active = False
         self.health = Health()
         self.encoder = Encoder(self.settings)
-        self.arrivals = Arrivals(self)
+        simulated = take_over_clock(self)
+        self.timing: Timing = beside.timing if beside else Timing(self, simulated)
         self.source = self.watch(source, self.settings.sensor_timeout)
         self.backlog = 0.0
         """The longest that a sample has waited in the queue since the last report, in seconds."""
-        self._reporter = Reporter(self)
+        self._reporter = Reporter(self, self.timing)
         self._outputs = {
             topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT).publish
             for topic, kind in outputs.items()
@@ -104,7 +87,7 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
             return
         if silence := self.source.silence():
             now.faults["silence"] = silence
-        if self.get_clock().now().nanoseconds == 0:
+        if self.timing.now_ns() == 0:
             now.warnings["clock"] = "use_sim_time is set, but nothing has arrived on /clock"
         if self.backlog > BEHIND_SECONDS:
             now.warnings["behind"] = f"running {self.backlog:.1f} s behind: the CPU is overloaded"

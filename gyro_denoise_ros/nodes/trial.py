@@ -31,7 +31,7 @@ def isolate() -> None:
 
 @contextmanager
 def running(
-    command: Sequence[str], log: IO[str] | None = None
+    command: Sequence[str], log: IO[str] | int | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A child process that is interrupted, as by Ctrl-C, at the end of the block."""
     with subprocess.Popen(command, stdout=log, stderr=log) as process:

@@ -2,8 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from geometry_msgs.msg import Vector3Stamped
 from sensor_msgs.msg import PointCloud2
@@ -14,7 +13,8 @@ from gyro_denoise_ros.messages.decode import decode_frame, stamp_ns
 from gyro_denoise_ros.nodes import links, qos
 from gyro_denoise_ros.nodes.feed import ImuFeed, Sample, decoded
 from gyro_denoise_ros.nodes.merging import Bypass, Hold
-from gyro_denoise_ros.nodes.stage import StageNode, received_ns
+from gyro_denoise_ros.nodes.stage import StageNode
+from gyro_denoise_ros.nodes.timing import with_receipt
 from gyro_denoise_ros.samples import Imu, Speeds
 from gyro_denoise_ros.settings import Settings
 
@@ -41,7 +41,7 @@ class Upstream:
         )
         node.create_subscription(Vector3Stamped, links.BIAS, self._on_bias, qos.INPUT)
         if node.settings.use_speednet:
-            node.create_subscription(PointCloud2, links.ROWS, self._on_row, qos.INPUT)
+            node.create_subscription(PointCloud2, links.ROWS, with_receipt(self._on_row), qos.INPUT)
         node.every(timeout, lambda: self._release(time.time_ns()))
 
     def describe(self, now: Health) -> list[Health]:
@@ -72,11 +72,11 @@ class Upstream:
         bias = message.vector
         self._biases.append((stamp_ns(message), (bias.x, bias.y, bias.z)))
 
-    def _on_row(self, message: PointCloud2, info: Mapping[str, Any]) -> None:
+    def _on_row(self, message: PointCloud2, received: int) -> None:
         if row := links.row_from(message):
             self._speednet.heard()
             self._hold.add_row(row)
-            self._release(received_ns(info))
+            self._release(received)
 
     def _add(self, imu: Imu, newest: Sample) -> None:
         self._frame = decode_frame(newest.payload)
