@@ -41,6 +41,17 @@ def add_speed_topics(parser: ArgumentParser) -> None:
     )
 
 
+def add_outages(parser: ArgumentParser) -> None:
+    """`args.outage`, a list of texts for `Outage.parse`."""
+    parser.add_argument(
+        "--outage",
+        action="append",
+        default=[],
+        metavar="START:DURATION",
+        help="withhold GNSS, in seconds from the first IMU stamp (repeatable)",
+    )
+
+
 def add_settings(parser: ArgumentParser, *, without: bool = True) -> None:
     """The options that `settings_from` reads."""
     parser.add_argument("--params", type=Path, metavar="FILE", help="the nodes' YAML parameters")

@@ -19,13 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         required=True,
         help="a .csv, .tum, .gpx or .geojson file; any other name gives a bag of all output topics",
     )
-    parser.add_argument(
-        "--outage",
-        action="append",
-        default=[],
-        metavar="START:DURATION",
-        help="withhold GNSS, in seconds from the first IMU stamp (repeatable)",
-    )
+    options.add_outages(parser)
     parser.add_argument(
         "--frame", choices=("map", "odom"), default="map", help="of a .tum file (default: map)"
     )

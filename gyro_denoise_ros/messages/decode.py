@@ -12,7 +12,7 @@ from gyro_denoise_ros.samples import Fix, GnssVelocity, Ints, RawImu, WheelSpeed
 _HEADERS = {">": struct.Struct(">4xiII"), "<": struct.Struct("<4xiII")}
 _FRAME_START = 16
 _IMU_DOUBLES = 37
-_IMU_COLUMNS = np.array([[[13, 14, 15]], [[25, 26, 27]], [[16, 20, 24]], [[28, 32, 36]]])
+IMU_COLUMNS = np.array([[[13, 14, 15]], [[25, 26, 27]], [[16, 20, 24]], [[28, 32, 36]]])
 """Where gyro, accel and the diagonals of their covariances lie among an Imu's doubles."""
 
 
@@ -20,7 +20,7 @@ def decode_imu(payload: bytes, arrival_ns: int) -> RawImu:
     """One serialised Imu as a batch of one."""
     order, stamp, body = _layout(payload)
     doubles = np.frombuffer(payload, order + "f8", _IMU_DOUBLES, body)
-    columns = doubles[_IMU_COLUMNS].astype(np.float64, copy=False)
+    columns = doubles[IMU_COLUMNS].astype(np.float64, copy=False)
     return RawImu(
         np.array([stamp]), np.array([arrival_ns]), columns[0], columns[1], columns[2], columns[3]
     )
@@ -34,18 +34,23 @@ def decode_imus(payloads: Sequence[bytes], arrival_ns: Sequence[int] | Ints) -> 
         alike = list(group)
         if size < _FRAME_START + 8 * _IMU_DOUBLES:
             raise ValueError(f"an Imu message of only {size} bytes")
-        order, _, body = _layout(alike[0])
-        record: Any = {
-            "names": ["sec", "nanosec", "doubles"],
-            "formats": [order + "i4", order + "u4", (order + "f8", _IMU_DOUBLES)],
-            "offsets": [4, 8, body],
-            "itemsize": size,
-        }
-        table: Any = np.frombuffer(b"".join(alike), np.dtype(record))
+        table: Any = np.frombuffer(b"".join(alike), imu_record(alike[0]))
         rows = slice(start, start := start + len(alike))
         stamps[rows] = table["sec"].astype(np.int64) * 1_000_000_000 + table["nanosec"]
-        columns[:, rows] = table["doubles"][:, _IMU_COLUMNS[:, 0]].swapaxes(0, 1)
+        columns[:, rows] = table["doubles"][:, IMU_COLUMNS[:, 0]].swapaxes(0, 1)
     return RawImu(stamps, np.array(arrival_ns, np.int64), *columns)
+
+
+def imu_record(payload: bytes) -> np.dtype[Any]:
+    """The layout of Imu messages of this one's length: `sec`, `nanosec` and `doubles`."""
+    order, _, body = _layout(payload)
+    fields: Any = {
+        "names": ["sec", "nanosec", "doubles"],
+        "formats": [order + "i4", order + "u4", (order + "f8", _IMU_DOUBLES)],
+        "offsets": [4, 8, body],
+        "itemsize": len(payload),
+    }
+    return np.dtype(fields)
 
 
 def decode_frame(payload: bytes) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gyro_denoise_ros.messages.decode import IMU_COLUMNS, imu_record
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.storage import typestore
 from gyro_denoise_ros.recordings.topics import FIX, IMU, TF, TWIST
@@ -15,42 +16,44 @@ from gyro_denoise_ros.samples import Aid, Fix, GnssVelocity, Mounting, RawImu, W
 Sent = tuple[str, str, int, bytes]
 """The relative topic, its type, the arrival time and the CDR bytes."""
 
-_BASE_FRAME, _ANTENNA_FRAME = "base_link", "gps_link"
+_ANTENNA_FRAME = "gps_link"
+_AT_A_TIME = 4096
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 
 
-def input_messages(recording: Recording) -> Iterator[Sent]:
+def input_messages(recording: Recording, base_frame: str = "base_link") -> Iterator[Sent]:
     """In order of arrival, with an aid ahead of a sample that arrived at the same instant."""
-    aids = (_aid(aid, recording.imu_frame) for aid in recording.aids)
+    aids = (_aid(aid, recording.imu_frame, base_frame) for aid in recording.aids)
     return heapq.merge(aids, _imus(recording.imu, recording.imu_frame), key=itemgetter(2))
 
 
 def _imus(imu: RawImu, frame: str) -> Iterator[Sent]:
-    for row, stamp in enumerate(imu.stamp_ns.tolist()):
-        message = _make(
-            IMU,
-            _header(stamp, frame),
-            _make("geometry_msgs/msg/Quaternion", *_NO_TURN),
-            np.diag([-1.0, 0, 0]).ravel(),
-            _vector(imu.gyro[row]),
-            np.diag(imu.gyro_variance[row]).ravel(),
-            _vector(imu.accel[row]),
-            np.diag(imu.accel_variance[row]).ravel(),
-        )
-        payload = bytes(typestore().serialize_cdr(message, IMU))
-        yield "imu/data_raw", IMU, int(imu.arrival_ns[row]), payload
+    """rosbags lays out one blank message, and NumPy fills in copies of it."""
+    zero, unknown = _vector((0, 0, 0)), np.zeros(9)
+    absent = _make("geometry_msgs/msg/Quaternion", *_NO_TURN), np.diag([-1.0, 0, 0]).ravel()
+    message = _make(IMU, _header(0, frame), *absent, zero, unknown, zero, unknown)
+    blank = bytes(typestore().serialize_cdr(message, IMU, little_endian=True))
+    for start in range(0, len(imu), _AT_A_TIME):
+        rows = imu[start : start + _AT_A_TIME]
+        table: Any = np.frombuffer(bytearray(blank * len(rows)), imu_record(blank))
+        table["sec"], table["nanosec"] = np.divmod(rows.stamp_ns, 1_000_000_000)
+        columns = rows.gyro, rows.accel, rows.gyro_variance, rows.accel_variance
+        table["doubles"][:, IMU_COLUMNS[:, 0]] = np.stack(columns, axis=1)
+        payloads = table.view(f"V{len(blank)}").tolist()
+        for arrival, payload in zip(rows.arrival_ns.tolist(), payloads, strict=True):
+            yield "imu/data_raw", IMU, arrival, payload
 
 
-def _aid(aid: Aid, imu_frame: str) -> Sent:
+def _aid(aid: Aid, imu_frame: str, base_frame: str) -> Sent:
     match aid:
         case Fix():
             topic, message = "gps/fix", _fix(aid)
         case GnssVelocity():
             topic, message = "gps/vel", _twist(aid.stamp_ns, _ANTENNA_FRAME, aid.velocity)
         case WheelSpeed():
-            topic, message = "wheel/twist", _twist(aid.stamp_ns, _BASE_FRAME, (aid.speed, 0, 0))
+            topic, message = "wheel/twist", _twist(aid.stamp_ns, base_frame, (aid.speed, 0, 0))
         case Mounting():
-            topic, message = "tf_static", _transforms(aid, imu_frame)
+            topic, message = "tf_static", _transforms(aid, imu_frame, base_frame)
     payload = bytes(typestore().serialize_cdr(message, message.__msgtype__))
     return topic, message.__msgtype__, aid.arrival_ns, payload
 
@@ -74,13 +77,13 @@ def _twist(stamp_ns: int, frame: str, linear: tuple[float, float, float]) -> Any
     return _make(TWIST, _header(stamp_ns, frame), twist)
 
 
-def _transforms(mounting: Mounting, imu_frame: str) -> Any:
+def _transforms(mounting: Mounting, imu_frame: str, base_frame: str) -> Any:
     poses = {}
     if mounting.imu_orientation:
         poses[imu_frame] = mounting.imu_position or (0, 0, 0), mounting.imu_orientation
     if mounting.antenna_position:
         poses[_ANTENNA_FRAME] = mounting.antenna_position, _NO_TURN
-    header = _header(mounting.stamp_ns, _BASE_FRAME)
+    header = _header(mounting.stamp_ns, base_frame)
     links = []
     for child, (shift, turn) in poses.items():
         rotation = _make("geometry_msgs/msg/Quaternion", *turn)
