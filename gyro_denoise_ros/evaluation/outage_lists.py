@@ -11,6 +11,7 @@ COLUMNS = ("start", "duration")
 LARGEST_FILE = 10_000_000
 MOST_TITLE_ROWS = 100
 
+_NOT_AN_OUTAGE = re.compile(r"#( .*)?|(totals?|sum):?", re.IGNORECASE)
 _UNIT = re.compile(r" ?(\(s\)|\[s\]|_s)$")
 
 
@@ -34,7 +35,7 @@ def read_outages(path: Path) -> list[Outage]:
     outages = []
     try:
         for row in rows:
-            if not "".join(row).strip() or row[0].startswith("#"):
+            if not "".join(row).strip() or _NOT_AN_OUTAGE.fullmatch(row[0].strip()):
                 continue
             if "".join(row[len(names) :]).strip():
                 raise InputError("it has more cells than the row of names")

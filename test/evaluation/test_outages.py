@@ -53,6 +53,7 @@ def test_one_wild_imu_stamp_lets_no_fix_through():
         "\ufeffnote, Duration, START\r\n\r\nbridge, 30, 90.5\r\n,,\r\n",
         "start;duration\n90,5;30\n",
         "Tunnels, May\n\nStart (s),Duration (s)\n90.5,30\n90.5,30\n",
+        "name,start,duration\n# a remark\n#1,90.5,30\nTotal,500,30\n",
         '"start"\t"duration"\n90.5\t30',
     ],
 )
