@@ -1,6 +1,6 @@
 """Measures a denoiser on the public recordings: every figure in docs/denoising.md's results.
 
-python benchmarks/denoising.py DATA [--model NAME]... [--only rest|turns|motion|rates|vehicles]
+python benchmarks/denoising.py DATA [--model NAME]... [--only PART]...
 """
 
 import argparse
@@ -14,15 +14,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from gyro_denoise_ros.denoise.denoiser import Denoiser
-from gyro_denoise_ros.evaluation.allan.comparison import SETTLED, reductions
+from gyro_denoise_ros.evaluation.allan.comparison import SETTLED, figures
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.recordings.bag import read_recording
+from gyro_denoise_ros.recordings.simulator import ROBOT, ImuModel, Leg, Scenario, simulate
 from gyro_denoise_ros.recordings.storage import open_bag
 from gyro_denoise_ros.samples import Floats, Imu, RawImu
 from gyro_denoise_ros.settings import Settings
+from gyro_denoise_ros.training.denoiser.labels import aided_speed
 
 HELD_OUT = ("broad_04", "broad_14", "broad_26")
-TURNS = (10.0, 3.0, 1.0, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
+TURNS = (3.0, 1.5, 1.0, 0.5, 0.3, 0.2, 0.1, 0.07, 0.05)
+STARTS = (10, 30, 55, 120, 240, 400)
 
 
 @cache
@@ -46,7 +49,8 @@ def drift(imu: Imu, gyro: Floats) -> float:
 
 def rest_figures(imu: Imu, model: str) -> str:
     out, later = denoised(imu, model), seconds(imu) >= SETTLED
-    cuts = reductions(imu.gyro[later], out.gyro[later], 1 / np.median(imu.step))
+    before, after = (figures(each.gyro[later], 1 / np.median(imu.step)) for each in (imu, out))
+    cuts = {name: after[name] / before[name] - 1 for name in before}
     calibrated = imu.gyro - imu.gyro[~later].mean(axis=0)
     swing = np.radians(20.0) * np.sin(np.outer(seconds(imu), [3.0, 4.0, 5.0]))
     moving = (seconds(imu) > 30) & (seconds(imu) < 90)
@@ -59,20 +63,37 @@ def rest_figures(imu: Imu, model: str) -> str:
         f"worst axis: deviation {cuts['standard deviation'].max():+.1%}, "
         f"random walk {cuts['angle random walk'].max():+.1%}; attitude raw "
         f"{drift(imu, imu.gyro):.2f}, less 10 s mean {drift(imu, calibrated):.3f}, denoised "
-        f"{drift(imu, out.gyro):.4f} deg; error/sigma rest {honesty[0]:.2f}, motion {honesty[1]:.2f}"
+        f"{drift(imu, out.gyro):.4f} deg; "
+        f"error/sigma rest {honesty[0]:.2f}, motion {honesty[1]:.2f}"
     )
 
 
 def turn_errors(imu: Imu, model: str, degrees: float) -> Floats:
-    """The share of a 60 s turn that is lost or gained, for each axis, sign and several starts."""
+    """The share of a 60 s turn that is lost or gained, for each axis, sign and start.
+
+    The rows are: in all; by the gate alone; and by the raw gyro less its mean of the 30 s before,
+    which shows how far the sensor's own bias moves.
+    """
     errors = []
-    for start in (start for start in (10, 30, 55, 120, 240, 400) if start + 60 < seconds(imu)[-1]):
-        part = imu[seconds(imu) < start + 60]
-        turning = seconds(part) >= start
+    for start in (start for start in STARTS if start + 60 < seconds(imu)[-1]):
+        part = imu[(seconds(imu) < start + 60) & (seconds(imu) >= start - 120)]
+        until = seconds(part) - seconds(part)[-1] + 60
+        turning, before = until > 0, (until <= 0) & (until > -30)
+        wander = part.gyro[turning].mean(axis=0) - part.gyro[before].mean(axis=0)
         for turn in np.radians(degrees) * np.vstack([np.eye(3), -np.eye(3)]):
-            out = denoised(part, model, np.outer(turning, turn)).gyro
-            errors.append(np.mean(out[turning] @ turn) / (turn @ turn) - 1)
-    return np.abs(errors)
+            out = denoised(part, model, np.outer(turning, turn))[turning]
+            held = part.gyro[turning] + turn - out.removed_bias - out.gyro
+            rates = [out.gyro.mean(axis=0) - turn, held.mean(axis=0), wander]
+            errors.append(rates @ turn / (turn @ turn))
+    return np.abs(errors).T
+
+
+def turn_figures(errors: Floats) -> str:
+    return "; ".join(
+        f"{title}: {np.sum(row <= 0.05)} of {len(row)} within 5%, median {np.median(row):.1%}, "
+        f"worst {row.max():.1%}"
+        for title, row in zip(("denoised", "gate alone", "raw less mean"), errors, strict=True)
+    )
 
 
 def rest(data: Path, model: str) -> Iterator[str]:
@@ -84,32 +105,44 @@ def turns(data: Path, model: str) -> Iterator[str]:
     for bag in sorted(data.glob("gyro/rest_*/metadata.yaml")):
         for degrees in TURNS:
             errors = turn_errors(load(bag.parent), model, degrees)
-            yield (
-                f"{bag.parent.name}: {degrees} deg/s: {np.sum(errors <= 0.05)} of {len(errors)} "
-                f"within 5%, median {np.median(errors):.1%}, worst {errors.max():.1%}"
-            )
-            if np.median(errors) > 0.05:
+            yield f"{bag.parent.name}: {degrees} deg/s: {turn_figures(errors)}"
+            if degrees <= 0.3 and errors[0].max() > 0.05:
                 break
 
 
 def rates(data: Path, model: str) -> Iterator[str]:
-    """Real records averaged down; and, for high rates, played faster."""
-    for name in ("rest_ch104", "rest_adis16405"):
-        imu = load(data / "gyro" / name)
-        for rate in (10, 25, 50, 400, 1000):
-            stride = max(100 // rate, 1)
-            count = min(len(imu) // stride, 520 * rate)
-            gyro, accel = (
-                values[: count * stride].reshape(count, stride, 3).mean(axis=1)
-                for values in (imu.gyro, imu.accel)
-            )
-            stamps = imu.stamp_ns[0] + np.arange(count) * (10**9 // rate)
-            unknown = np.zeros((count, 3))
-            other = Intake(Settings()).process(
-                RawImu(stamps, stamps, gyro, accel, unknown, unknown)
-            )
-            error = np.median(turn_errors(other[: 130 * rate], model, 0.3))
-            yield f"{name} at {rate} Hz: {rest_figures(other, model)}; 0.3 deg/s turn {error:.1%}"
+    """A real record averaged down; and a simulated one, as no real one is fast enough."""
+    real = load(data / "gyro" / "rest_ch104")
+    for rate in (10, 25, 50):
+        stride, count = 100 // rate, 510 * rate
+        raw = real[: count * stride : stride]
+        raw.gyro, raw.accel = (
+            values[: count * stride].reshape(count, stride, 3).mean(axis=1)
+            for values in (real.gyro, real.accel)
+        )
+        yield f"rest_ch104 at {rate} Hz: {rate_figures(raw, model)}"
+    for rate in (10, 400, 1000):
+        scenario = Scenario(
+            legs=[Leg(130.0, 0.0)], vehicle=ROBOT, imu=ImuModel(rate=rate), gnss=None
+        )
+        yield f"simulated at {rate} Hz: {rate_figures(simulate(scenario).imu, model)}"
+
+
+def rate_figures(raw: RawImu, model: str) -> str:
+    imu = Intake(Settings()).process(raw)
+    errors = turn_errors(imu[seconds(imu) < 130], model, 0.3)
+    return f"{rest_figures(imu, model)}; 0.3 deg/s turn, worst {errors[0].max():.1%}"
+
+
+def cost(data: Path, model: str) -> Iterator[str]:
+    imu = load(data / "gyro" / "rest_ch104")
+    singles = [imu[row : row + 1] for row in range(20_000)]
+    for title, batches in (("in one batch", [imu]), ("one at a time", singles)):
+        denoiser = Denoiser(Settings(model=model))
+        denoiser.process(imu[:100])
+        began = time.process_time()
+        count = sum(len(denoiser.process(batch)) for batch in batches)
+        yield f"100 Hz, {title}: {(time.process_time() - began) / count * 1e6:.1f} us a sample"
 
 
 def window_errors(imu: Imu, gyro: Floats, times: Floats, truth: Rotation) -> Floats:
@@ -153,29 +186,25 @@ def motion(data: Path, model: str) -> Iterator[str]:
 
 
 def vehicles(data: Path, model: str) -> Iterator[str]:
-    """Rotation held back while wheels or GNSS prove motion, and the CPU time."""
-    from gyro_denoise_ros.training.denoiser.labels import aided_speed
-
+    """Rotation held back while wheels or GNSS prove motion."""
     for bag in sorted([*data.glob("train/*/metadata.yaml"), *data.glob("bench/*/metadata.yaml")]):
-        imu, denoiser = load(bag.parent), Denoiser(Settings(model=model))
-        denoiser.process(imu[:0])
-        began = time.process_time()
-        out = denoiser.process(imu)
-        cost = (time.process_time() - began) / len(imu)
-        speed, slow, fast = aided_speed(imu.arrival_ns, read_recording(bag.parent).aids)
+        imu = load(bag.parent)
+        out = denoised(imu, model)
+        _, speed, slow, fast = aided_speed(imu.arrival_ns, read_recording(bag.parent).aids)
         held = imu.gyro - out.removed_bias - out.gyro
         gated, moving = held.any(axis=1), speed > fast
         angle = np.degrees(np.linalg.norm(imu.step[moving] @ held[moving]))
+        whole = np.degrees(np.linalg.norm(imu.step @ held))
         yield (
             f"{bag.parent.name}: gated for {imu.step @ (gated & moving):.1f} of "
             f"{imu.step @ moving:.0f} s moving, holding back {angle:.3f} deg; and for "
             f"{imu.step @ (gated & (speed < slow)):.0f} of {imu.step @ (speed < slow):.0f} s "
-            f"stopped; {cost * 1e6:.1f} us a sample"
+            f"stopped; output plus bias ends {whole:.3f} deg from raw"
         )
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (rest, turns, motion, rates, vehicles)}
+    parts = {part.__name__: part for part in (rest, turns, motion, rates, vehicles, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds gyro/, train/ and bench/")
     parser.add_argument("--model", action="append")

@@ -4,6 +4,7 @@
 is at rest, and `next_state`. The graph scans block by block, so any cut gives the same numbers.
 """
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,19 @@ SHIPPED = ("sru", "lstm", "nas")
 LARGEST_STATE = 65_536
 
 
-def open_model(name: str) -> Network:
-    """Open a shipped model by name, or any other by path."""
-    path = shipped(f"models/{name}.onnx") if name in SHIPPED else Path(name).expanduser()
-    if name not in SHIPPED and not path.is_file():
+def model_path(name: str) -> Path:
+    """The file of a shipped model's name, or of any other model's path."""
+    if name in SHIPPED:
+        return shipped(f"models/{name}.onnx")
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises for an unknown user.
+    if not os.path.isfile(path):  # noqa: PTH113 - And this one for a name that is too long.
         raise InputError(f"no denoiser model {name!r}: give {', '.join(SHIPPED)} or a model's path")
-    return open_network(path, KIND)
+    return path
+
+
+def open_model(name: str) -> Network:
+    """Open a model by its name or path."""
+    return open_network(model_path(name), KIND)
 
 
 class RestNetwork:

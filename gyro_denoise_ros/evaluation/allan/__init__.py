@@ -1,0 +1,1 @@
+"""Allan analysis of an IMU at rest."""

@@ -24,10 +24,3 @@ def figures(gyro: Floats, rate: float) -> dict[str, Floats]:
         **{title: np.array([term.size for term in terms[name]]) for title, name in _TERMS.items()},
         "attitude error": np.abs(gyro[: round(ATTITUDE_SPAN * rate)].sum(axis=0)) / rate,
     }
-
-
-def reductions(raw: Floats, denoised: Floats, rate: float) -> dict[str, Floats]:
-    """The relative change in each of `figures`: -0.9 is down by 90 %."""
-    before, after = figures(raw, rate), figures(denoised, rate)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return {name: after[name] / before[name] - 1 for name in before}

@@ -77,6 +77,10 @@ def _fit(tau: Floats, variance: Floats, clusters: Floats) -> list[Term]:
     resolved = (basis * squares / expected[:, None]).max(axis=0) > 0.5
     bounds = ((expected * (1 + uncertainty))[:, None] / basis).min(axis=0)
     sizes = np.sqrt(np.where(resolved, squares, bounds))
+    flat = list(TERMS).index("instability")
+    if not resolved[flat] and resolved[:flat].any() and resolved[flat:].any():
+        # The curve falls and rises again: read its floor, as data sheets do.
+        sizes[flat], resolved[flat] = np.sqrt(expected.min() / basis[0, flat]), True
     return [Term(float(size), bool(seen)) for size, seen in zip(sizes, resolved, strict=True)]
 
 

@@ -1,0 +1,1 @@
+"""Training the denoiser's network, searching for its cell, and the papers' experiments."""

@@ -16,8 +16,6 @@ from gyro_denoise_ros.training.denoiser.labels import Labelled
 
 BLOCKS = 150
 SECONDS = BLOCKS * TICK
-HELD_OUT = 0.2
-SHORTEST = SECONDS / HELD_OUT
 
 
 @dataclass(frozen=True)
@@ -39,18 +37,13 @@ class Clips:
         return Clips(*[tensor.to(device) for tensor in vars(self).values()])
 
 
-def split(recordings: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
-    """The early part of each recording to train on, and the rest to hold out."""
-    cuts = [(each, round((1 - HELD_OUT) * len(each.rest))) for each in recordings]
-    return [each[:cut] for each, cut in cuts], [each[cut:] for each, cut in cuts]
-
-
 def tiled(recordings: Sequence[Labelled]) -> Clips:
     """The recordings as they are, end to end."""
     clips = []
     for each in recordings:
         length = int(SECONDS * each.rate)
-        clips += [each[end - length : end] for end in range(length, len(each.rest) + 1, length)]
+        starts = range(0, len(each.rest) - int(each.rate), length)
+        clips += [each[start : start + length] for start in starts]
     return _stack([_example(clip) for clip in clips])
 
 

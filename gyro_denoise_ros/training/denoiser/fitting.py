@@ -1,10 +1,12 @@
 """The loss, and the loop that lowers it."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
@@ -31,7 +33,7 @@ class Score:
         return (
             f"loss {self.loss:.4f}, rest found {self.rest_found:.1%}, "
             f"motion taken for rest {self.motion_taken_for_rest:.2%}"
-        )
+        ).replace("nan%", "n/a")
 
 
 def loss_of(logits: Tensor, clips: Clips) -> Tensor:
@@ -49,7 +51,8 @@ def loss_of(logits: Tensor, clips: Clips) -> Tensor:
 
 def score(net: RestNet, clips: Clips) -> Score:
     with torch.no_grad():
-        logits = net(clips.features)[0]
+        parts = clips.features.split(4 * BATCH, dim=1)
+        logits = torch.cat([net(features)[0] for features in parts], dim=1)
     says_rest, known = (torch.sigmoid(logits) > OPENING_BELIEF).float(), _judged(clips)
     shares = [float(says_rest[known & (clips.rest == kind)].mean()) for kind in (1, 0)]
     return Score(float(loss_of(logits, clips)), *shares)
@@ -59,21 +62,36 @@ def fit(
     net: RestNet,
     clips: Clips,
     steps: int,
-    rate: float = 0.02,
+    rate: float,
     *,
     blocks: int = BLOCKS,
     progress: bool = True,
 ) -> None:
     """Adam on a one-cycle schedule. Batches are drawn from torch's global generator."""
-    optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.01)
-    for step in trange(steps, desc="training", disable=None if progress else True, leave=False):
-        warmth = min((step + 1) / (0.1 * steps), 1.0)
-        optimiser.param_groups[0]["lr"] = rate * warmth * math.cos(math.pi / 2 * step / steps) ** 2
-        batch = clips.pick(torch.randint(len(clips), (BATCH,)), blocks)
-        optimiser.zero_grad()
-        loss_of(net(batch.features)[0], batch).backward()  # type: ignore[no-untyped-call]
-        if torch.nn.utils.clip_grad_norm_(net.parameters(), 0.5).isfinite():
-            optimiser.step()
+    with at_work(net) as device:
+        optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.01)
+        for step in trange(steps, desc="training", disable=None if progress else True, leave=False):
+            cycle = min((step + 1) / (0.1 * steps), 1.0) * math.cos(math.pi / 2 * step / steps) ** 2
+            optimiser.param_groups[0]["lr"] = rate * cycle
+            batch = clips.pick(torch.randint(len(clips), (BATCH,)), blocks).to(device)
+            optimiser.zero_grad()
+            loss_of(net(batch.features)[0], batch).backward()  # type: ignore[no-untyped-call]
+            if torch.nn.utils.clip_grad_norm_(net.parameters(), 0.5).isfinite():
+                optimiser.step()
+
+
+@contextmanager
+def at_work(net: nn.Module) -> Iterator[torch.device]:
+    """Lend `net` to the GPU if there is one. Its layers are too small to share among threads."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    net.to(device)
+    try:
+        yield device
+    finally:
+        torch.set_flush_denormal(False)
+        net.cpu()
 
 
 def _judged(clips: Clips) -> Tensor:

@@ -27,14 +27,17 @@ class Labelled:
         return Labelled(self.rate, self.gyro[rows], self.accel[rows], self.rest[rows])
 
 
-def label(imu: Imu, aids: Sequence[Aid]) -> Labelled:
-    """Rest needs a steady IMU and no aid that says otherwise. Either can show motion."""
+def label(imu: Imu, aids: Sequence[Aid]) -> tuple[Labelled, str]:
+    """The labels and their source.
+
+    Rest needs a steady IMU and no aid that says otherwise. Either can show motion.
+    """
     rate = 1 / float(np.median(imu.step))
     unrest = np.maximum(
         _unrest(imu.gyro, rate, STEADY_TURN), _unrest(imu.accel, rate, STEADY_ACCEL)
     )
     still, moving = unrest < 1, minimum_filter1d(unrest, round(2 * rate)) > 3
-    speed, slow, fast = aided_speed(imu.arrival_ns, aids)
+    source, speed, slow, fast = aided_speed(imu.arrival_ns, aids)
     if not np.isnan(speed).all():
         margin = round(rate)
         still &= maximum_filter1d(np.nan_to_num(speed, nan=np.inf), margin) < slow
@@ -43,7 +46,8 @@ def label(imu: Imu, aids: Sequence[Aid]) -> Labelled:
     still &= (
         np.linalg.norm(uniform_filter1d(gyro, round(2 * rate), axis=0), axis=1) < 3 * STEADY_TURN
     )
-    return Labelled(rate, gyro, imu.accel, np.where(moving, 0.0, np.where(still, 1.0, UNKNOWN)))
+    rest = np.where(moving, 0.0, np.where(still, 1.0, UNKNOWN))
+    return Labelled(rate, gyro, imu.accel, rest), source
 
 
 def _unrest(values: Floats, rate: float, allowed: float) -> Floats:
@@ -56,19 +60,24 @@ def _unrest(values: Floats, rate: float, allowed: float) -> Floats:
     return (ranges / np.maximum(allowed, 7 * noise)).max(axis=1)
 
 
-def aided_speed(arrival_ns: Ints, aids: Sequence[Aid]) -> tuple[Floats, float, float]:
-    """Speed from the best aid, NaN where it is silent; what it reads at rest; what proves motion."""
+def aided_speed(arrival_ns: Ints, aids: Sequence[Aid]) -> tuple[str, Floats, float, float]:
+    """The best aid; its speed, NaN where silent; what it reads at rest; what proves motion."""
     wheels = [(a.arrival_ns, abs(a.speed)) for a in aids if isinstance(a, WheelSpeed)]
     velocities = [
         (a.arrival_ns, np.hypot(*a.velocity[:2])) for a in aids if isinstance(a, GnssVelocity)
     ]
-    for rows, slow, fast in ((wheels, 0.02, 0.05), (velocities, 0.2, 0.8), (_travel(aids), 0.4, 2)):
+    for name, rows, slow, fast in (
+        ("wheels", wheels, 0.02, 0.05),
+        ("GNSS velocity", velocities, 0.2, 0.8),
+        ("GNSS fixes", _travel(aids), 0.4, 2.0),
+    ):
         if len(rows) > 1:
             times, speeds = np.array(rows).T
             after = np.searchsorted(times, arrival_ns).clip(1, len(times) - 1)
             span = np.maximum(times[after], arrival_ns) - np.minimum(times[after - 1], arrival_ns)
-            return np.where(span < 3e9, np.interp(arrival_ns, times, speeds), np.nan), slow, fast
-    return np.full(len(arrival_ns), np.nan), 0.0, 0.0
+            speed = np.where(span < 3e9, np.interp(arrival_ns, times, speeds), np.nan)
+            return name, speed, slow, fast
+    return "the IMU alone", np.full(len(arrival_ns), np.nan), 0.0, 0.0
 
 
 def _travel(aids: Sequence[Aid]) -> list[tuple[int, float]]:

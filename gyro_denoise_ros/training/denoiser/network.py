@@ -63,7 +63,7 @@ def export(net: RestNet, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The tracer warns of fixed shapes, which a step has.
         torch.onnx.export(
-            _Step(net.cpu()),
+            _Step(net),
             (torch.zeros(1, net.state_size), torch.zeros(INPUTS)),
             traced,  # type: ignore[arg-type]
             input_names=["step_state", "step_features"],

@@ -5,13 +5,14 @@ Node 8 + k combines nodes 2k and 2k + 1, so node 14 is the output. Every node pi
 and an activation. So does the old memory, where it joins a node; one node becomes the new memory.
 """
 
+import re
 from dataclasses import dataclass
 
 LEAVES, NODES = 8, 15
 COMBINATIONS = ("+", "*")
 ACTIVATIONS = ("id", "tanh", "sigmoid", "relu")
 OPTIONS = (len(COMBINATIONS), len(ACTIVATIONS)) * (NODES + 1) + (NODES, NODES)
-"""How many options each choice has: the nodes, the memory's own node, where it joins, its source."""
+"""The options of each choice: the nodes, the memory's own node, where it joins, its source."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Tree:
     @classmethod
     def parse(cls, name: str) -> "Tree":
         """The inverse of `name`. Raises ValueError."""
+        if not re.fullmatch(f"[0-9a-f]{{{len(OPTIONS)}}}", name):
+            raise ValueError("a cell is sru, lstm, nas or a name that `search` printed")
         return cls(tuple(int(digit, 16) for digit in name))
 
     @property

@@ -1,0 +1,57 @@
+"""`gyro-denoise allan`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from gyro_denoise_ros.cli import denoising, options
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import replacing
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    options.add_bag(parser)
+    options.add_settings(parser, without=False)
+    denoising.add_model(parser)
+    for name, text in (
+        ("plot", f"the curves as a picture ({', '.join(PICTURES)})"),
+        ("csv", "the curves as numbers"),
+        ("yaml", "the noise values as parameters for this package"),
+        ("kalibr", "the noise values as Kalibr's imu.yaml"),
+    ):
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"write {text}")
+
+
+def run(args: Namespace) -> int:
+    """Print the noise terms, and write the files that were asked for."""
+    from gyro_denoise_ros.denoise.model import open_model
+    from gyro_denoise_ros.evaluation.allan.report import Analysis
+    from gyro_denoise_ros.evaluation.allan.stillness import read_still
+
+    settings = denoising.settings_with_model(args)
+    outputs = [args.plot, args.csv, args.yaml, args.kalibr]
+    options.check_outputs(outputs, [args.bag, args.params, *options.model_files(settings)])
+    if args.plot and args.plot.suffix.lower() not in PICTURES:
+        raise InputError(
+            f"cannot plot to {args.plot}: its name must end in {' or '.join(PICTURES)}"
+        )
+    open_model(settings.model)
+
+    still = read_still(args.bag, args.imu_topic, settings)
+    analysis = Analysis.of(still, settings)
+    print(analysis.table(args.bag), flush=True)
+    options.warn([*still.warnings, *analysis.too_short()])
+    texts = {args.csv: analysis.csv, args.yaml: analysis.parameters, args.kalibr: analysis.kalibr}
+    for path, text in texts.items():
+        if path:
+            with replacing(path) as scratch:
+                scratch.write_text(text(), encoding="utf-8")
+    if args.plot:
+        from gyro_denoise_ros.evaluation.allan.plot import plot
+
+        plot(analysis, args.bag.resolve().name, args.plot)
+    for path in filter(None, outputs):
+        print(f"Wrote {path}.")
+    return 0

@@ -1,0 +1,58 @@
+"""Runs a bag through the denoiser alone, and writes the result as it comes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from gyro_denoise_ros.denoise.denoiser import Denoiser
+from gyro_denoise_ros.evaluation.imu_only import usable_pieces
+from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.files import replacing
+from gyro_denoise_ros.messages.encode import IMU_TYPES, Encoder
+from gyro_denoise_ros.recordings.bag import stream_recording
+from gyro_denoise_ros.recordings.writer import writing_bag
+from gyro_denoise_ros.samples import Imu
+from gyro_denoise_ros.settings import Settings
+
+_CSV_ROW = "%d.%09d,%.9g,%.9g,%.9g\n"
+
+Write = Callable[[Imu, str], object]
+"""Takes samples and their frame."""
+
+
+def write_denoised(
+    bag: Path, imu_topic: str | None, settings: Settings, out: Path
+) -> tuple[int, list[str]]:
+    """Write CSV or else a bag. Returns the number of samples, and warnings."""
+    denoiser = Denoiser(settings) if settings.use_denoiser else None
+    remarks, count = Remarks(), 0
+    pieces = stream_recording(bag, imu_topic, aids=False)
+    with _csv(out) if out.suffix.lower() == ".csv" else _bag(out, settings) as write:
+        for piece, imu in usable_pieces(bag, pieces, settings, remarks):
+            write(denoiser.process(imu) if denoiser else imu, piece.imu_frame)
+            count += len(imu)
+    return count, [*remarks.lines(), *(denoiser.health.warnings.values() if denoiser else ())]
+
+
+@contextmanager
+def _csv(path: Path) -> Iterator[Write]:
+    def write(imu: Imu, _: str) -> None:
+        table = np.column_stack([*np.divmod(imu.stamp_ns, 1_000_000_000), imu.gyro])
+        file.write(_CSV_ROW * len(table) % tuple(table.ravel().tolist()))
+
+    with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
+        file.write("stamp,wx,wy,wz\n")
+        yield write
+
+
+@contextmanager
+def _bag(path: Path, settings: Settings) -> Iterator[Write]:
+    def write(imu: Imu, frame: str) -> None:
+        messages = Encoder(settings, frame).imu(imu)
+        for (topic, _, payload), arrival in zip(messages, imu.arrival_ns.tolist(), strict=True):
+            log(topic, IMU_TYPES[topic], arrival, payload)
+
+    with writing_bag(path) as log:
+        yield write

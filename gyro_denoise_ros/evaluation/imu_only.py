@@ -1,0 +1,25 @@
+"""A bag's IMU through the intake, for the commands that need no track."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.intake import Intake
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.samples import Imu
+from gyro_denoise_ros.settings import Settings
+
+
+def usable_pieces(
+    name: Path, pieces: Iterable[Recording], settings: Settings, remarks: Remarks
+) -> Iterator[tuple[Recording, Imu]]:
+    """Each piece and those of its samples that pass. None in all of them is an error."""
+    intake, count = Intake(settings), 0
+    for piece in pieces:
+        imu = intake.process(piece.imu)
+        remarks.note(piece.warnings, [intake.health])
+        count += len(imu)
+        yield piece, imu
+    if not count:
+        raise InputError(f"{name}: {remarks.cause('no IMU sample is usable')}")
