@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.samples import Floats
 
 UP_MEMORY = 60.0
@@ -49,7 +49,7 @@ class AxesFinder:
         return found_rotation(self.state)
 
 
-@njit(cache=True)
+@kernel
 def observe_axes(
     state: Floats, accel: Floats, gyro: Floats, duration: float, speed: float, speed_rate: float
 ) -> None:
@@ -76,7 +76,7 @@ def observe_axes(
     state[_MEASURED] = keep * state[_MEASURED] + duration * _dot(push, push)
 
 
-@njit(cache=True)
+@kernel
 def knows_forward(state: Floats) -> bool:
     """`AxesFinder.knows_forward`, for compiled callers."""
     strength = _dot(state[_EVIDENCE], state[_EVIDENCE])
@@ -84,13 +84,13 @@ def knows_forward(state: Floats) -> bool:
     return bool(strength > max(ENOUGH_EVIDENCE**2, chance))
 
 
-@njit(cache=True)
+@kernel
 def found_rotation(state: Floats) -> Floats:
     """`AxesFinder.rotation`, for compiled callers."""
     return axes_from(state[_UP], state[_EVIDENCE] if knows_forward(state) else np.zeros(3))
 
 
-@njit(cache=True)
+@kernel
 def axes_from(up: Floats, forward: Floats) -> Floats:
     """Rows forward, left, up. With no `forward`, the sensor's x is taken, or else its y."""
     rows = np.zeros((3, 3))
@@ -113,6 +113,6 @@ def axes_from(up: Floats, forward: Floats) -> Floats:
     return rows
 
 
-@njit(cache=True)
+@kernel
 def _dot(a: Floats, b: Floats) -> float:
     return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])

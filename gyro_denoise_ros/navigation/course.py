@@ -1,0 +1,85 @@
+"""The path of the fixes as the vehicle saw it, which needs no heading."""
+
+import cmath
+from typing import NamedTuple
+
+SHORTEST, LONGEST = 0.9, 30.0
+"""Seconds in a chord."""
+LONGEST_PAUSE = 3.0
+SIGN_EVIDENCE = 1.0
+"""rad² of turning on which the gyro's sign is judged."""
+
+
+class Chord(NamedTuple):
+    """A stretch long enough for the receiver's error not to matter."""
+
+    direction: float
+    """The course, less the yaw by the gyro alone."""
+    sigma: float
+    speed: float
+    own_speed: float
+    """The filter's signed speed over the same time."""
+    time: float
+    """Of its middle."""
+
+
+class Course:
+    """Sums the steps between fixes, each turned back by the gyro's yaw."""
+
+    def __init__(self) -> None:
+        self.chord: Chord | None = None
+        """The newest one."""
+        self.speed_rate = 0.0
+        self._last: tuple[float, complex, float] | None = None
+        self._start = self._own = self._weighted_yaw = 0.0
+        self._sum = self._plain_sum = 0j
+        self._bearing: tuple[float, float] | None = None
+        self._agreement = self._turning = 0.0
+
+    @property
+    def gyro_is_mirrored(self) -> bool:
+        """Whether the fixes turn left when the gyro turns right."""
+        return self._turning > SIGN_EVIDENCE / 2 and self._agreement < -0.5 * self._turning
+
+    def interrupt(self) -> None:
+        self._last = self._bearing = self.chord = None
+
+    def add(
+        self, time: float, place: complex, sigma: float, turned: float, own_speed: float
+    ) -> Chord | None:
+        """Take a fix, with the gyro's yaw and the filter's speed at its time."""
+        last, self._last = self._last, (time, place, turned)
+        if last is None or not 0 < time - last[0] < LONGEST_PAUSE or time - self._start > LONGEST:
+            self._bearing = None
+            self._begin(time)
+            return None
+        step, yaw = place - last[1], (turned + last[2]) / 2
+        self._sum += step * cmath.rect(1.0, -yaw)
+        self._plain_sum += step
+        self._own += own_speed * (time - last[0])
+        self._weighted_yaw += yaw * (time - last[0])
+        span, length = time - self._start, abs(self._sum)
+        if span < SHORTEST or length < 0.5 + 4 * sigma:
+            return None
+        direction, middle = cmath.phase(self._sum), time - span / 2
+        chord = Chord(direction, 0.05 + sigma / length, length / span, self._own / span, middle)
+        if self.chord:
+            self.speed_rate = (chord.speed - self.chord.speed) / (middle - self.chord.time)
+        self._compare_turns(cmath.phase(self._plain_sum), self._weighted_yaw / span)
+        self._begin(time)
+        self.chord = chord
+        return chord
+
+    def _begin(self, time: float) -> None:
+        self._start, self._own, self._weighted_yaw = time, 0.0, 0.0
+        self._sum = self._plain_sum = 0j
+
+    def _compare_turns(self, bearing: float, yaw: float) -> None:
+        if self._bearing:
+            seen = cmath.phase(cmath.rect(1.0, bearing - self._bearing[0]))
+            felt = yaw - self._bearing[1]
+            if max(abs(seen), abs(felt)) < 1.2:
+                keep = 1 - min(felt * felt / (2 * SIGN_EVIDENCE), 1.0)
+                self._agreement = keep * self._agreement + seen * felt
+                self._turning = keep * self._turning + felt * felt
+        self._bearing = bearing, yaw

@@ -1,0 +1,76 @@
+"""The map as a plane: a conformal projection about the datum, which has no seams."""
+
+import cmath
+import math
+from typing import Any
+
+import numpy as np
+from pyproj import Proj
+
+from gyro_denoise_ros.compiling import kernel
+from gyro_denoise_ros.navigation.geometry import Vector
+from gyro_denoise_ros.samples import Floats
+
+EARTH_RATE = 7.292115e-5
+
+
+class Earth:
+    """Places in the plane are complex: x + iy. The map's z is height above `altitude`."""
+
+    def __init__(self, latitude: float, longitude: float, altitude: float, yaw: float) -> None:
+        self.altitude = altitude
+        self._turn = cmath.rect(1.0, yaw)
+        self._origin = math.radians(latitude), math.radians(longitude)
+        self._projection = Proj(proj="stere", lat_0=latitude, lon_0=longitude, ellps="WGS84")
+
+    def __deepcopy__(self, _: dict[int, Any]) -> "Earth":
+        return self
+
+    def to_plane(self, latitude: float, longitude: float) -> complex:
+        return complex(*self._projection(longitude, latitude)) / self._turn
+
+    def east(self, latitude: float, longitude: float) -> complex:
+        """One metre toward the east there, in the plane."""
+        return _east(*self._origin, math.radians(latitude), math.radians(longitude)) / self._turn
+
+    def rate(self, latitude: float, longitude: float) -> Vector:
+        """The Earth's turning there, in the map's axes."""
+        east, angle = self.east(latitude, longitude), math.radians(latitude)
+        level = 1j * east / abs(east) * EARTH_RATE * math.cos(angle)
+        return level.real, level.imag, EARTH_RATE * math.sin(angle)
+
+    def to_globe(self, places: Floats, covariances: Floats) -> None:
+        """In place: rows of x, y, z become latitude, longitude, altitude; covariances face east."""
+        plane = (places[:, 0] + 1j * places[:, 1]) * self._turn
+        places[:, 1], places[:, 0] = self._projection(plane.real, plane.imag, inverse=True)
+        places[:, 2] += self.altitude
+        _face_east(*self._origin, self._turn, places, covariances)
+
+
+@kernel(error_model="numpy")
+def _east(latitude_0: float, longitude_0: float, latitude: float, longitude: float) -> complex:
+    """The projection's scale and rotation, taken on a sphere."""
+    apart = longitude - longitude_0
+    sines = math.sin(latitude_0) * math.sin(latitude)
+    cosines = math.cos(latitude_0) * math.cos(latitude)
+    near = max(1 + sines + cosines * math.cos(apart), 1e-9)
+    along = cosines + (1 + sines) * math.cos(apart)
+    across = (math.sin(latitude_0) + math.sin(latitude)) * math.sin(apart)
+    return complex(along, across) * 2 / near**2
+
+
+@kernel(error_model="numpy")
+def _face_east(
+    latitude_0: float, longitude_0: float, turn: complex, places: Floats, covariances: Floats
+) -> None:
+    for i in range(len(places)):
+        latitude, longitude = np.radians(places[i, 0]), np.radians(places[i, 1])
+        back = turn / _east(latitude_0, longitude_0, latitude, longitude)
+        c = covariances[i]
+        mean = (c[0, 0] + c[1, 1]) / 2 * (back.real**2 + back.imag**2)
+        oval = complex((c[0, 0] - c[1, 1]) / 2, c[0, 1]) * back * back
+        lean = complex(c[0, 2], c[1, 2]) * back
+        c[0, 0], c[1, 1] = mean + oval.real, mean - oval.real
+        c[0, 1] = c[1, 0] = oval.imag
+        c[0, 2] = c[2, 0] = lean.real
+        c[1, 2] = c[2, 1] = lean.imag

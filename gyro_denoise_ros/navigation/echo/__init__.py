@@ -1,0 +1,1 @@
+"""Speed from the axle echo: vibration repeats at fixed distances, such as the wheelbase."""

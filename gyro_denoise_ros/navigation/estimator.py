@@ -1,0 +1,236 @@
+"""What happens in each tick: the filter's start, its aids in order, and its fresh starts."""
+
+import math
+
+import numpy as np
+
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.navigation.constraints import Constraints
+from gyro_denoise_ros.navigation.filter import UNKNOWN_SPEED, Filter, Tick
+from gyro_denoise_ros.navigation.gnss import Receiver
+from gyro_denoise_ros.navigation.mounting import Mount, Source
+from gyro_denoise_ros.navigation.noise import ImuNoise
+from gyro_denoise_ros.navigation.screening import age_of
+from gyro_denoise_ros.navigation.state import (
+    ATTITUDE,
+    MOUNT_PITCH,
+    ODOM,
+    POSITION,
+    PRIORS,
+)
+from gyro_denoise_ros.navigation.vehicle import Vehicle
+from gyro_denoise_ros.navigation.wheels import Wheels
+from gyro_denoise_ros.samples import Aid, Fix, Floats, GnssVelocity, Mounting, Speeds, WheelSpeed
+from gyro_denoise_ros.settings import Settings
+from gyro_denoise_ros.speed.adaptation import log_odds
+
+LEVELLING = 0.45
+"""Seconds of samples from which the first tilt is taken."""
+FASTEST = 120.0
+TOPPLED = math.cos(math.radians(50.0))
+SHIFTED, MOVED = math.radians(6.0), math.radians(25.0)
+"""How far from its calibration the mounting may be learned to be; and gravity may be at a start."""
+STRAINED = 6.0
+NOTE_TICKS = 50
+
+
+class Estimator:
+    """The filter with all that feeds it."""
+
+    def __init__(self, settings: Settings, health: Health, vehicle: Vehicle, network: int) -> None:
+        self.ekf, self.vehicle = Filter(), vehicle
+        self.receiver, self.wheels = Receiver(settings.datum, health), Wheels(health)
+        self.mount = Mount(health)
+        self.running = False
+        """False while it levels, when it has no pose."""
+        self.tick: Tick | None = None
+        self._settings, self._health, self._network = settings, health, network
+        self._noise, self._constraints = ImuNoise(settings), Constraints()
+        self._gravity, self._levelled = np.zeros(3), 0.0
+        self._anchor = None if vehicle.mount is None else vehicle.mount.copy()
+        self._toppled, self._ticks, self._ever_ran = 0.0, 0, False
+        self._asked: tuple[Floats, float, Floats] | None = None
+        self.ekf.core["frozen"] = True
+
+    def restart(self, time: float, gyro: Floats, accel: Floats) -> None:
+        """Time has leapt. Nothing is integrated over that, and all that was learned is kept."""
+        ekf = self.ekf
+        lost = min(abs(time - ekf.time), 60.0)
+        ekf.restart_history(time, gyro, accel)
+        if self.running:
+            self._health.counts["realigned"] += 1
+            reach = lost * (abs(ekf.speed) + 1.0)
+            ekf.widen(POSITION, (reach, reach, reach / 10))
+            ekf.widen(ODOM, (reach, reach, reach / 10, min(0.1 * lost, 1.0)))
+            ekf.widen(ATTITUDE, (0.04, 0.04))
+            ekf.widen_speed(min(lost, UNKNOWN_SPEED), 0.5)
+            ekf.doubt_biases(2e-4, 0.02)
+            ekf.look()
+            self.receiver.lose_heading(ekf, min(0.1 * lost, 1.8))
+            self.vehicle.stops.interrupt()
+            self.vehicle.echo.interrupt()
+
+    def place(self, position: Floats, yaw: float, sigmas: Floats) -> None:
+        """Put `base_link` here in the map: at once, or else when the filter has levelled."""
+        ekf = self.ekf
+        self._asked = None if self.running else (position, yaw, sigmas)
+        if self.running:
+            ekf.turn_by(yaw - ekf.heading(), float(sigmas[5]))
+            ekf.x[POSITION : POSITION + 3] = (
+                position + ekf.attitude @ ekf.mount.T @ ekf.core["base"]
+            )
+            ekf.reopen(POSITION, sigmas[:3])
+            self.receiver.metres = 0.0
+
+    def close_tick(
+        self, time: float, arrival_ns: int, aids: list[Aid], speeds: Speeds | None, row: int
+    ) -> None:
+        """End a tick at the sample with this clock and arrival. `row` is its row in `speeds`."""
+        ekf, receiver, stops = self.ekf, self.receiver, self.vehicle.stops
+        tick = self.tick = ekf.close_tick(time)
+        if not self.running:
+            self._level(tick, aids)
+            return
+        self._noise.add(ekf, tick)
+        receiver.pass_time(tick, ekf.speed)
+        seen = ekf.first_look()
+        aided = receiver.aiding or self.wheels.aiding(ekf)
+        net_odds = log_odds(speeds.stop_probability.item(row)) if speeds else 0.0
+        stops.decide(ekf, tick, net_odds if math.isfinite(net_odds) else 0.0, aided=aided)
+        ekf.core["frozen"] = stops.stopped
+        if stops.stopped:
+            stops.hold(ekf, ekf.look()[0])
+        else:
+            self._constraints.apply(ekf, tick, seen, sideways=not self.mount.waits(stops.since))
+        if aids:
+            self._take_aids(tick, arrival_ns, aids)
+        self.wheels.fuse(ekf, still=stops.own_odds > -3, gnss=receiver.aiding)
+        if speeds:
+            self.vehicle.net.take(ekf, tick, stops, speeds, row, aided=aided)
+        if self._settings.use_echo:
+            ekf.look()
+            self.vehicle.echo.take(ekf, tick, aided=aided)
+        ekf.look()
+        if aided:
+            stops.learn(ekf)
+        self._supervise(tick)
+
+    def _take_aids(self, tick: Tick, arrival_ns: int, aids: list[Aid]) -> None:
+        """Of several fixes or velocities in a tick, the newest says nearly all."""
+        ekf, health = self.ekf, self._health
+        fix = velocity = None
+        for aid in aids:
+            if isinstance(aid, WheelSpeed):
+                self.wheels.take(
+                    aid.speed, age_of(aid, ekf.time, arrival_ns, "wheel speed", health)
+                )
+            elif isinstance(aid, Fix):
+                fix = aid if aid.status >= 0 or fix is None else fix
+            elif isinstance(aid, GnssVelocity):
+                velocity = aid
+            elif self.mount.tell(ekf, aid):
+                self._start_over()
+        if fix:
+            age = age_of(fix, ekf.time, arrival_ns, "gps/fix", health)
+            self.receiver.take_fix(ekf, tick, fix, age, stopped=self.vehicle.stops.stopped)
+        if velocity:
+            age = age_of(velocity, ekf.time, arrival_ns, "gps/vel", health)
+            self.receiver.take_velocity(ekf, velocity, age)
+
+    def _level(self, tick: Tick, aids: list[Aid]) -> None:
+        ekf = self.ekf
+        for aid in aids:
+            if isinstance(aid, Mounting):
+                self.mount.tell(None, aid)
+        self._gravity += ekf.mean_accel * tick.duration
+        self._levelled += tick.duration
+        size = float(np.linalg.norm(self._gravity))
+        if self._levelled < LEVELLING or size < 1e-3:
+            return
+        up, self._gravity, self._levelled = self._gravity / size, np.zeros(3), 0.0
+        if self.vehicle.mount is not None and self.vehicle.mount[2] @ up < math.cos(MOVED):
+            self._forget_vehicle()
+        self._begin(up, self.vehicle.mount)
+
+    def _begin(self, up: Floats, mount: Floats | None) -> None:
+        """Start the filter. Its position and odom go on from where they were."""
+        ekf = self.ekf
+        doubt = 100.0 if self._ever_ran else 0.0
+        for index in PRIORS:
+            ekf.forget(index)
+        self.vehicle.recall(ekf)
+        self.mount.begin(ekf, up, mount)
+        ekf.level(up, ekf.heading() if self._ever_ran else 0.0)
+        if not self._ever_ran:
+            ekf.core["odom"] = ekf.attitude @ ekf.mount.T
+            ekf.x[POSITION : POSITION + 3] = ekf.core["odom"] @ ekf.core["base"]
+            ekf.reopen(ODOM, (0.0,) * 4)
+        ekf.reopen(POSITION, (doubt,) * 3)
+        ekf.reopen(ATTITUDE + 2, (0.0,))
+        ekf.restart_history(ekf.time, ekf.mean_gyro.copy(), ekf.mean_accel.copy())
+        ekf.set_speed(0.0, UNKNOWN_SPEED)
+        if self.receiver.earth:
+            self.receiver.lose_heading(ekf)
+        self._noise.begin(ekf)
+        self._constraints.relax()
+        self.vehicle.stops.interrupt()
+        self.vehicle.echo.interrupt()
+        self.running = self._ever_ran = True
+        if self._asked:
+            self.place(*self._asked)
+
+    def _start_over(self) -> None:
+        """The filter has new axes, and what it made of the old ones is void."""
+        self._health.counts["remounted"] += 1
+        source, mount = self.mount.source, self.ekf.mount.copy()
+        self.vehicle, self._anchor = Vehicle(self._network), None
+        self._begin(mount[2], mount)
+        self.mount.source = source
+
+    def _forget_vehicle(self) -> None:
+        self._health.counts["imu_moved"] += 1
+        self._health.warnings["moved"] = (
+            "the IMU has been moved since it was calibrated, so the vehicle is being learned again"
+        )
+        self.vehicle, self._anchor = Vehicle(self._network), None
+
+    def _supervise(self, tick: Tick) -> None:
+        """Notice when the filter's idea of the vehicle cannot be right."""
+        ekf, receiver = self.ekf, self.receiver
+        upright = ekf.attitude[2] @ ekf.mount[2] > TOPPLED and math.hypot(*tick.acceleration) < 7
+        self._toppled = max(self._toppled + (-tick.duration if upright else tick.duration), 0.0)
+        if self._toppled > 3 or not abs(ekf.speed) < FASTEST:
+            self._health.counts["realigned"] += 1
+            self.running, self._toppled, ekf.core["frozen"] = False, 0.0, True
+            return
+        troubled = receiver.recoveries > 1.2 or self._constraints.strain > STRAINED / 2
+        if self.mount.watch(
+            ekf, tick, receiver.course, self.vehicle.stops.since, troubled=troubled
+        ):
+            self._start_over()
+        elif self._constraints.strain > STRAINED:
+            self._health.counts["mounting_reopened"] += 1
+            self._constraints.relax()
+            ekf.widen(MOUNT_PITCH, (0.1, 0.1))
+        self._ticks += 1
+        if self._ticks % NOTE_TICKS == 0:
+            self._take_stock()
+
+    def _take_stock(self) -> None:
+        ekf = self.ekf
+        if self.receiver.course.gyro_is_mirrored:
+            self._health.warnings["yaw_sign"] = (
+                "the gyro turns the opposite way to the GNSS course, so odometry is wrong: "
+                "the driver must give right-handed axes, the same for gyro and accelerometer"
+            )
+            return
+        self._health.warnings.pop("yaw_sign", None)
+        sure = ekf.covariance[MOUNT_PITCH + 1, MOUNT_PITCH + 1] < (SHIFTED / 6) ** 2
+        if not sure or self.mount.source is Source.GUESS or self.receiver.recoveries > 0.5:
+            return
+        self._health.warnings.pop("moved", None)
+        if self._anchor is not None and self._anchor[0] @ ekf.mount[0] < math.cos(SHIFTED):
+            self._forget_vehicle()
+        if self._anchor is None:
+            self._anchor = ekf.mount.copy()
+        self.vehicle.note(ekf)

@@ -1,0 +1,92 @@
+"""How much the sensors are doubted, from how they behave on this vehicle."""
+
+import math
+
+from gyro_denoise_ros.navigation import kalman
+from gyro_denoise_ros.navigation.filter import Filter, Tick
+from gyro_denoise_ros.navigation.state import (
+    ACCEL_BIAS,
+    ATTITUDE,
+    GYRO_BIAS,
+    MOUNT_PITCH,
+    POSITION,
+)
+from gyro_denoise_ros.settings import Settings
+
+GYRO_DENSITY, ACCEL_DENSITY = 2e-4, 0.01
+GYRO_ALIASED, ACCEL_ALIASED = 0.15, 0.15
+"""The share of the vibration that behaves as white noise."""
+GYRO_SHARE = 0.002
+"""Of the turn rate, per root second."""
+SETTLING = 1e-3
+"""Per root metre at first: lets the mounting leave a poor first guess."""
+SETTLING_DISTANCE = 100.0
+HUBER = 2.0
+
+
+class ImuNoise:
+    """Adds each tick's process noise."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._gyro = max(settings.gyro_noise_density, GYRO_DENSITY) ** 2
+        self._accel = max(settings.accel_noise_density, ACCEL_DENSITY) ** 2
+        self._travelled = 0.0
+
+    def begin(self, ekf: Filter) -> None:
+        """Raise the bias walks to what the user measured at rest. Driving is never quieter."""
+        walks = {
+            GYRO_BIAS: self._settings.gyro_random_walk,
+            ACCEL_BIAS: self._settings.accel_random_walk,
+        }
+        for index, walk in walks.items():
+            known = ekf.core["walk"][index : index + 3]
+            known[:] = known.clip(walk**2)
+        self._travelled = 0.0
+
+    def add(self, ekf: Filter, tick: Tick) -> None:
+        time = tick.duration
+        roll, pitch, yaw = tick.rate
+        gyro = (self._gyro + GYRO_SHARE**2 * (roll * roll + pitch * pitch + yaw * yaw)) * time
+        accel = self._accel * time
+        turn, push = GYRO_ALIASED**2 * time, ACCEL_ALIASED**2 * time
+        (p, q, r), (x, y, z) = tick.gyro_shake, tick.accel_shake
+        angles = gyro + turn * p, gyro + turn * q, gyro + turn * r
+        kalman.add_noise(ekf.core, angles, (accel + push * x, accel + push * y, accel + push * z))
+        if self._travelled < 5 * SETTLING_DISTANCE:
+            step = abs(ekf.speed) * time
+            self._travelled += step
+            sigma = SETTLING * math.sqrt(step) * math.exp(-self._travelled / SETTLING_DISTANCE)
+            ekf.widen(MOUNT_PITCH, (sigma, sigma))
+        if tick.gap:
+            _doubt_gap(ekf, tick.gap)
+
+
+def _doubt_gap(ekf: Filter, gap: float) -> None:
+    """What a vehicle can do unseen."""
+    tilt, yaw, speed = 0.01 * math.sqrt(gap), 0.02 * gap**1.5, 0.3 * gap**1.5
+    ekf.widen(ATTITUDE, (tilt, tilt, yaw))
+    ekf.widen_speed(speed, 0.2)
+    ekf.widen(POSITION, (gap * speed / 2,) * 2)
+
+
+class Scatter:
+    """A sensor's variance, as its residuals show it."""
+
+    def __init__(self, sigma: float, least: float, most: float) -> None:
+        self.variance = sigma**2
+        self._limits = least**2, most**2
+        self._seen = 0
+
+    def learn(self, surprise: float, pace: float) -> None:
+        """`surprise` is a squared residual over the value that it should have on average."""
+        self._seen += 1
+        change = max(pace, 1 / (self._seen + 5)) * (min(surprise, 6.0) - 1)
+        self.variance = min(max(self.variance * (1 + change), self._limits[0]), self._limits[1])
+
+
+def tempered(variance: float, spread: float, square: float) -> float:
+    """Huber's weighting: the variance to use for a residual with this square."""
+    total = variance + spread
+    excess = square / (total * HUBER * HUBER)
+    return variance if excess <= 1 else total * math.sqrt(excess) - spread

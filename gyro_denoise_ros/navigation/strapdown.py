@@ -1,0 +1,165 @@
+"""Integrates IMU samples, and remembers enough of them to look back in time."""
+
+import math
+
+from gyro_denoise_ros.compiling import kernel
+from gyro_denoise_ros.navigation.geometry import (
+    Vector,
+    accumulate,
+    cross,
+    dot,
+    plus,
+    put,
+    row,
+    spin,
+    take,
+    times,
+    turn,
+    turn_back,
+)
+from gyro_denoise_ros.navigation.state import (
+    ACCEL_BIAS,
+    ACCEL_SCALE,
+    GAINED,
+    GAINED_SUM,
+    GYRO_BIAS,
+    HISTORY,
+    ODOM,
+    POSITION,
+    SAMPLES,
+    TIME,
+    TURNED,
+    VELOCITY,
+    YAW_RESPONSE,
+    Core,
+)
+from gyro_denoise_ros.samples import GRAVITY
+
+GAP = 0.16
+"""A longer step is not trusted to one sample."""
+GAP_STEP = 0.05
+ODOM_LEVELLING = 1.0
+"""Per second: how fast odom's tilt follows a correction."""
+
+
+@kernel
+def corrected(core: Core, gyro: Vector, accel: Vector) -> tuple[Vector, Vector]:
+    """Turn rate and specific force in the sensor's axes, less the sensor's known errors."""
+    x, mount = core["x"], core["mount"]
+    rate = plus(gyro, take(x, GYRO_BIAS), -1.0)
+    rate = plus(rate, take(x, YAW_RESPONSE), dot(rate, row(mount, 2)))
+    force = plus(accel, take(x, ACCEL_BIAS), -1.0)
+    for axis in range(2):
+        along = row(mount, axis)
+        force = plus(force, along, x[ACCEL_SCALE + axis] * dot(along, force))
+    return rate, force
+
+
+@kernel(error_model="numpy")
+def take_sample(core: Core, gyro: Vector, accel: Vector, step: float, clock: float) -> None:
+    """Move the state on to this sample."""
+    if step > GAP:
+        _bridge(core, gyro, accel, step)
+    else:
+        gyro_change = turn(core["mount"], plus(gyro, take(core["last_gyro"], 0), -1.0))
+        accel_change = turn(core["mount"], plus(accel, take(core["last_accel"], 0), -1.0))
+        for axis in range(3):
+            core["gyro_shake"][axis] += (gyro_change[axis] * step) ** 2 / 2
+            core["accel_shake"][axis] += (accel_change[axis] * step) ** 2 / 2
+        _advance(core, gyro, accel, step)
+    kept = core["samples"][core["taken"] % SAMPLES]
+    put(kept, 0, gyro)
+    put(kept, 3, accel)
+    kept[6] = step
+    core["taken"] += 1
+    put(core["last_gyro"], 0, gyro)
+    put(core["last_accel"], 0, accel)
+    core["history"][core["ticks"] % HISTORY, TIME] = clock
+
+
+@kernel(error_model="numpy")
+def _bridge(core: Core, gyro: Vector, accel: Vector, step: float) -> None:
+    """Through a gap the vehicle neither rolls nor pitches, and its yaw rate changes evenly."""
+    up, bias = row(core["mount"], 2), take(core["x"], GYRO_BIAS)
+    before = dot(up, plus(take(core["mean_gyro"], 0), bias, -1.0))
+    after = dot(up, plus(gyro, bias, -1.0))
+    old = take(core["mean_accel"], 0)
+    change = plus(accel, old, -1.0)
+    change = plus(change, up, -dot(up, change))
+    parts = math.ceil(step / GAP_STEP)
+    for part in range(parts):
+        share = (part + 0.5) / parts
+        yawing = plus(bias, up, before + share * (after - before))
+        _advance(core, yawing, plus(old, change, share), step / parts)
+    core["gap"] += step
+
+
+@kernel
+def _advance(core: Core, gyro: Vector, accel: Vector, step: float) -> None:
+    x, attitude = core["x"], core["attitude"]
+    rate, force = corrected(core, gyro, accel)
+    frame_rate, velocity = take(core["frame_rate"], 0), take(x, VELOCITY)
+    turning = plus(turn(attitude, rate), frame_rate, -1.0)
+    push = turn(attitude, force)
+    push = plus(push, cross(turning, push), step / 2)
+    push = plus((push[0], push[1], push[2] - GRAVITY), cross(frame_rate, velocity), -2.0)
+    spin(attitude, times(turning, step))
+    accumulate(x, POSITION, plus(velocity, push, step / 2), step * core["stretch"])
+    accumulate(x, VELOCITY, push, step)
+
+    now = core["history"][core["ticks"] % HISTORY]
+    accumulate(now, GAINED_SUM, plus(take(now, GAINED), push, step / 2), step)
+    accumulate(now, GAINED, push, step)
+    now[TURNED] += turning[2] * step
+
+    put(core["rate"], 0, turn(core["mount"], turn_back(attitude, turning)))
+    core["duration"] += step
+    accumulate(core["gyro_sum"], 0, gyro, step)
+    accumulate(core["accel_sum"], 0, accel, step)
+    accumulate(core["body_sum"], 0, turn_back(attitude, take(x, VELOCITY)), step)
+    if not core["frozen"]:
+        _advance_odom(core, step)
+
+
+@kernel
+def base_velocity(core: Core) -> Vector:
+    """Of `base_link`, in its own axes."""
+    sensor = turn(core["mount"], turn_back(core["attitude"], take(core["x"], VELOCITY)))
+    return plus(sensor, cross(take(core["rate"], 0), take(core["base"], 0)), -1.0)
+
+
+@kernel
+def _advance_odom(core: Core, step: float) -> None:
+    """Odom integrates the twist, so no correction can make it jump."""
+    odom = core["odom"]
+    up = turn(odom, turn(core["mount"], row(core["attitude"], 2)))
+    turning = plus(turn(odom, take(core["rate"], 0)), (up[1], -up[0], 0.0), ODOM_LEVELLING)
+    velocity = turn(odom, base_velocity(core))
+    accumulate(core["x"], ODOM, plus(velocity, cross(turning, velocity), step / 2), step)
+    spin(odom, times(turning, step))
+
+
+@kernel(error_model="numpy")
+def look_back(core: Core, age: float) -> tuple[Vector, Vector, float]:
+    """How things stood `age` seconds ago, relative to now. A negative age looks ahead.
+
+    Gives the shift beyond that of a steady velocity, the change of velocity and that of yaw.
+    """
+    history, newer = core["history"], core["ticks"]
+    now = history[newer % HISTORY]
+    if age <= 0:
+        change = times(take(core["acceleration"], 0), -age)
+        return times(change, -age / 2), change, -age * core["mean_rate"][2]
+    time = now[TIME] - age
+    while newer > core["ticks"] - HISTORY + 2 and history[(newer - 1) % HISTORY, TIME] > time:
+        newer -= 1
+    late, early = history[newer % HISTORY], history[(newer - 1) % HISTORY]
+    span = max(late[TIME] - early[TIME], 1e-9)
+    back = min(late[TIME] - time, span)
+    slope = times(plus(take(late, GAINED), take(early, GAINED), -1.0), 1 / span)
+    offset = plus(take(late, GAINED), take(now, GAINED), -1.0)
+    shift = plus(take(late, GAINED_SUM), take(now, GAINED_SUM), -1.0)
+    shift = plus(shift, take(now, GAINED), now[TIME] - late[TIME])
+    shift = plus(plus(shift, offset, -back), slope, back**2 / 2)
+    yaw = late[TURNED] - now[TURNED] - back / span * (late[TURNED] - early[TURNED])
+    return shift, plus(offset, slope, -back), yaw
