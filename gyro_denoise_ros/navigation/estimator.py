@@ -12,11 +12,15 @@ from gyro_denoise_ros.navigation.mounting import Mount, Source
 from gyro_denoise_ros.navigation.noise import ImuNoise
 from gyro_denoise_ros.navigation.screening import age_of
 from gyro_denoise_ros.navigation.state import (
+    ACCEL_SCALE,
     ATTITUDE,
     MOUNT_PITCH,
     ODOM,
     POSITION,
     PRIORS,
+    SLIP,
+    SQUAT,
+    YAW_RESPONSE,
 )
 from gyro_denoise_ros.navigation.vehicle import Vehicle
 from gyro_denoise_ros.navigation.wheels import Wheels
@@ -32,6 +36,9 @@ SHIFTED, MOVED = math.radians(6.0), math.radians(25.0)
 """How far from its calibration the mounting may be learned to be; and gravity may be at a start."""
 STRAINED = 6.0
 NOTE_TICKS = 50
+SUBTLE = np.r_[YAW_RESPONSE : YAW_RESPONSE + 3, ACCEL_SCALE : ACCEL_SCALE + 2, SLIP, SQUAT]
+SETTLING = 8.0
+"""Seconds of aided driving before the `SUBTLE` states may move. A start would mislead them."""
 
 
 class Estimator:
@@ -49,6 +56,7 @@ class Estimator:
         self._gravity, self._levelled = np.zeros(3), 0.0
         self._anchor = None if vehicle.mount is None else vehicle.mount.copy()
         self._toppled, self._ticks, self._ever_ran = 0.0, 0, False
+        self._unsettled, self._held_back = 0.0, np.zeros(len(SUBTLE))
         self._asked: tuple[Floats, float, Floats] | None = None
         self.ekf.core["frozen"] = True
 
@@ -92,7 +100,7 @@ class Estimator:
             self._level(tick, aids)
             return
         self._noise.add(ekf, tick)
-        receiver.pass_time(tick, ekf.speed)
+        receiver.pass_time(ekf, tick)
         seen = ekf.first_look()
         aided = receiver.aiding or self.wheels.aiding(ekf)
         net_odds = log_odds(speeds.stop_probability.item(row)) if speeds else 0.0
@@ -160,6 +168,9 @@ class Estimator:
             ekf.forget(index)
         self.vehicle.recall(ekf)
         self.mount.begin(ekf, up, mount)
+        self._unsettled = SETTLING
+        self._held_back = np.sqrt(ekf.covariance.diagonal()[SUBTLE])
+        ekf.covariance[SUBTLE, SUBTLE] = 1e-12
         ekf.level(up, ekf.heading() if self._ever_ran else 0.0)
         if not self._ever_ran:
             ekf.core["odom"] = ekf.attitude @ ekf.mount.T
@@ -212,6 +223,10 @@ class Estimator:
             self._health.counts["mounting_reopened"] += 1
             self._constraints.relax()
             ekf.widen(MOUNT_PITCH, (0.1, 0.1))
+        if self._unsettled > 0 and ekf.speed**2 > 25 * ekf.speed_variance:
+            self._unsettled -= tick.duration * (1.0 if receiver.aiding else 0.2)
+            if self._unsettled <= 0:
+                ekf.covariance[SUBTLE, SUBTLE] += self._held_back**2
         self._ticks += 1
         if self._ticks % NOTE_TICKS == 0:
             self._take_stock()
@@ -226,7 +241,12 @@ class Estimator:
             return
         self._health.warnings.pop("yaw_sign", None)
         sure = ekf.covariance[MOUNT_PITCH + 1, MOUNT_PITCH + 1] < (SHIFTED / 6) ** 2
-        if not sure or self.mount.source is Source.GUESS or self.receiver.recoveries > 0.5:
+        if (
+            self._unsettled > 0
+            or not sure
+            or self.mount.source is Source.GUESS
+            or self.receiver.recoveries > 0.5
+        ):
             return
         self._health.warnings.pop("moved", None)
         if self._anchor is not None and self._anchor[0] @ ekf.mount[0] < math.cos(SHIFTED):

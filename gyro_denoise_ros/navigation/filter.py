@@ -52,7 +52,7 @@ class Filter:
     """Owns the record of `state`, and gives names to the parts of it that Python touches."""
 
     def __init__(self) -> None:
-        self._records = np.zeros(1, CORE)
+        self.held = np.zeros(1, CORE)
         self._name_parts()
         self.time = 0.0
         """The IMU's clock at the last tick."""
@@ -60,31 +60,35 @@ class Filter:
         """The axle's mean forward speed in the last tick."""
         self.gained = deque([0.0], maxlen=HISTORY)
         """At each recent tick, the sum of the changes in `speed` that no correction made."""
+        self._turned = deque([0.0, 0.0], maxlen=HISTORY)
         self.core["stretch"] = 1.0
         self.attitude[:] = self.mount[:] = self.core["odom"] = np.eye(3)
         for index in PRIORS:
             self.forget(index)
 
     def _name_parts(self) -> None:
-        self.core: Any = self._records[0]
+        self.core: Any = self.held[0]
         self.x: Floats = self.core["x"]
         self.covariance: Floats = self.core["covariance"]
         self.rows: Floats = self.core["rows"]
         self.attitude: Floats = self.core["attitude"]
         self.mount: Floats = self.core["mount"]
+        self.samples: Floats = self.core["samples"]
         self.mean_gyro: Floats = self.core["mean_gyro"]
         self.mean_accel: Floats = self.core["mean_accel"]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy's parts must be views of its own record."""
         vars(self).update(state)
-        self._records = self._records.view(CORE)
+        self.held = self.held.view(CORE)
         self._name_parts()
 
     def close_tick(self, time: float) -> Tick:
         """Carry the covariance over the samples since the last tick."""
         self.time = time
-        return Tick(*kalman.close_tick(self.core))
+        tick = Tick._make(kalman.close_tick(self.held))
+        self._turned.append(tick.turned)
+        return tick
 
     def first_look(self) -> tuple[Vector, Vector]:
         """`look` before any correction in this tick."""
@@ -95,29 +99,29 @@ class Filter:
 
     def look(self) -> tuple[Vector, Vector]:
         """The axle's velocity and its variance. Refreshes `speed`, whose Jacobian is row 0."""
-        velocity, variance = axle_velocity(self.core)
+        velocity, variance = axle_velocity(self.held)
         self.speed, self.speed_variance = velocity[0], variance[0]
         return velocity, variance
 
     def speed_before(self, age: float) -> float:
         """The forward speed `age` seconds before the last tick closed."""
-        gained = self.gained
-        back = min(max(age / TICK - 0.5, -3.0), len(gained) - 1.0)
-        whole = min(max(int(back), 0), len(gained) - 2)
-        newer, older = gained[-1 - whole], gained[-2 - whole]
-        return self.speed - gained[-1] + newer + (back - whole) * (older - newer)
+        return self.speed - self.gained[-1] + _before(self.gained, age / TICK - 0.5)
+
+    def turned_before(self, age: float) -> float:
+        """`Tick.turned`, as it was `age` seconds before the last tick closed."""
+        return _before(self._turned, age / TICK)
 
     def correct(self, residuals: Vector, variances: Vector) -> None:
         """Fuse measurements of the last model's rows."""
-        kalman.correct(self.core, residuals, variances)
+        kalman.correct(self.held, residuals, variances)
 
     def correct_one(self, residual: float, variance: float) -> None:
         """Fuse a measurement of row 0."""
-        kalman.correct(self.core, (residual, 0.0, 0.0), (variance, SKIP, SKIP))
+        kalman.correct(self.held, (residual, 0.0, 0.0), (variance, SKIP, SKIP))
 
     def spread(self) -> float:
         """The variance of row 0's prediction."""
-        return kalman.spreads(self.core)[0]
+        return kalman.first_spread(self.held)
 
     def remember(self, index: int, value: float) -> None:
         """Make this state a copy of row 0's prediction."""
@@ -216,3 +220,10 @@ class Filter:
         """The biases may have changed by this much."""
         self.widen(GYRO_BIAS, (gyro,) * 3)
         self.widen(ACCEL_BIAS, (accel,) * 3)
+
+
+def _before(values: deque[float], ticks: float) -> float:
+    ticks = min(max(ticks, -10.0), len(values) - 1.0)
+    whole = min(max(int(ticks), 0), len(values) - 2)
+    newer = values[-1 - whole]
+    return newer + (ticks - whole) * (values[-2 - whole] - newer)

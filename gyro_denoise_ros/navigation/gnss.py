@@ -19,7 +19,6 @@ from gyro_denoise_ros.navigation.state import (
     POSITION,
     VELOCITY_DELAY,
 )
-from gyro_denoise_ros.navigation.strapdown import look_back
 from gyro_denoise_ros.samples import Fix, GnssVelocity
 
 GATE = 36.0
@@ -28,6 +27,8 @@ PATIENCE = 3.4
 """Seconds of rejected fixes after which it is the filter that is wrong."""
 FRESH = 2.5
 OLDEST = 4.0
+FROZEN = 0.8
+"""Metres that the vehicle must surely have driven for an unchanged fix to be stale."""
 FIX_SURPRISE, VELOCITY_SURPRISE = 0.5, 0.5
 """The mean squared residual aimed at. Below 1, since a receiver's errors are not white."""
 VELOCITY_SPAN = 0.5
@@ -56,7 +57,7 @@ class Receiver:
         self._climb = Scatter(0.4, 0.05, 3.0)
         self._last = (math.nan, math.nan)
         self._rejected_since = self._velocity_time = self._fix_time = -math.inf
-        self._rejecting = False
+        self._rejecting, self._unchanged_for = False, 0.0
         self._refreshed, self._east = complex(math.inf), 1 + 0j
 
     @property
@@ -69,9 +70,11 @@ class Receiver:
         """Whether the filter's speed now rests on GNSS."""
         return self.aligned and self.hearing and not self._rejecting
 
-    def pass_time(self, tick: Tick, speed: float) -> None:
+    def pass_time(self, ekf: Filter, tick: Tick) -> None:
+        speed = abs(ekf.speed)
         self.seconds += tick.duration
-        self.metres += abs(speed) * tick.duration
+        self.metres += speed * tick.duration
+        self._unchanged_for += max(speed - 2 * math.sqrt(ekf.speed_variance), 0.0) * tick.duration
         self.recoveries *= 1 - min(tick.duration / 60, 1.0)
 
     def lose_heading(self, ekf: Filter, sigma: float = UNKNOWN_HEADING) -> None:
@@ -82,7 +85,7 @@ class Receiver:
 
     def take_fix(self, ekf: Filter, tick: Tick, fix: Fix, age: float, *, stopped: bool) -> None:
         """Use a fix that was stamped `age` seconds before the tick."""
-        if reason := self._unusable(ekf, fix, age):
+        if reason := self._unusable(fix, age):
             self._health.counts[reason] += 1
             return
         first = self.earth is None
@@ -96,7 +99,7 @@ class Receiver:
         if self.aligned and abs(place - self._refreshed) > REFRESH_DISTANCE:
             self._refresh(ekf, self.earth, place)
         time, late = ekf.time - age, age - float(ekf.x[FIX_DELAY])
-        turned = tick.turned + look_back(ekf.core, late)[2]
+        turned = ekf.turned_before(late)
         chord = self.course.add(time, place, sigma[0], turned, ekf.speed_before(late))
         pause, self._fix_time = abs(time - self._fix_time), time
         measured = place.real, place.imag, height
@@ -130,7 +133,7 @@ class Receiver:
             return
         pause, self._velocity_time = abs(ekf.time - self._velocity_time), ekf.time
         level = complex(east, north) * self._east / abs(self._east)
-        (x, y, z), spreads = antenna_velocity(ekf.core, age)
+        (x, y, z), spreads = antenna_velocity(ekf.held, age)
         miss, spread = level - complex(x, y), (spreads[0] + spreads[1]) / 2
         square = abs(miss) ** 2 / 2
         surprise = square / (spread + self._velocity.variance)
@@ -148,24 +151,21 @@ class Receiver:
             climb = tempered(self._climb.variance, spreads[2], square) * repeats
         ekf.correct((miss.real, miss.imag, up - z), (variance, variance, climb))
 
-    def _unusable(self, ekf: Filter, fix: Fix, age: float) -> str:
+    def _unusable(self, fix: Fix, age: float) -> str:
         if not is_fix(fix):
             return "fix_invalid"
         if not -OLDEST < age < OLDEST:
             return "fix_too_late"
-        repeated, self._last = (
-            (fix.latitude, fix.longitude) == self._last,
-            (fix.latitude, fix.longitude),
-        )
-        moving = abs(ekf.speed) > 0.3 + 2 * math.sqrt(ekf.speed_variance)
-        return "fix_frozen" if repeated and moving else ""
+        if (fix.latitude, fix.longitude) != self._last:
+            self._last, self._unchanged_for = (fix.latitude, fix.longitude), 0.0
+        return "fix_frozen" if self._unchanged_for > FROZEN else ""
 
     def _fuse(self, ekf: Filter, measured: Vector, sigma: Vector, age: float, pause: float) -> bool:
         if not self.aligned:
             reach = min(pause, 1e4) * (2 * abs(ekf.speed) + 2 * math.sqrt(ekf.speed_variance))
             doubt = math.sqrt(ekf.covariance[POSITION, POSITION] + reach**2)
             ekf.reopen(POSITION, (doubt, doubt, doubt + sigma[2]))
-        predicted, spreads = antenna_position(ekf.core, age, sigma)
+        predicted, spreads = antenna_position(ekf.held, age, sigma)
         residuals = (
             measured[0] - predicted[0],
             measured[1] - predicted[1],
@@ -200,7 +200,7 @@ class Receiver:
     def _jump(self, ekf: Filter, measured: Vector, sigma: Vector, age: float) -> None:
         """Take this fix for the position, whatever the filter thought."""
         ekf.forget(FIX_ERROR)
-        predicted, _ = antenna_position(ekf.core, age, sigma)
+        predicted, _ = antenna_position(ekf.held, age, sigma)
         for axis in range(3):
             if not math.isnan(measured[axis]):
                 ekf.x[POSITION + axis] += measured[axis] - predicted[axis]

@@ -40,6 +40,7 @@ from gyro_denoise_ros.navigation.state import (
     VELOCITY,
     YAW_RESPONSE,
     Core,
+    Held,
 )
 from gyro_denoise_ros.navigation.strapdown import corrected
 from gyro_denoise_ros.samples import GRAVITY, Floats
@@ -49,8 +50,9 @@ SMOOTHING = 0.25
 
 
 @kernel(error_model="numpy")
-def close_tick(core: Core) -> tuple[float, float, float, Vector, Vector, Vector, Vector, Vector]:
+def close_tick(held: Held) -> tuple[float, float, float, Vector, Vector, Vector, Vector, Vector]:
     """Turn the tick's sums into means, and carry the covariance over it. Gives a `Tick`."""
+    core = held[0]
     duration, gap, mount = core["duration"], core["gap"], core["mount"]
     gyro = times(take(core["gyro_sum"], 0), 1 / duration)
     accel = times(take(core["accel_sum"], 0), 1 / duration)
@@ -157,8 +159,9 @@ def _propagate(core: Core, duration: float) -> None:
 
 
 @kernel
-def add_noise(core: Core, angles: Vector, velocities: Vector) -> None:
+def add_noise(held: Held, angles: Vector, velocities: Vector) -> None:
     """Add the variances that the gyro and accelerometer gathered about the vehicle's axes."""
+    core = held[0]
     p, column = core["covariance"], core["work"][0]
     for i in range(MOVING):
         column[i] = 0.0
@@ -203,12 +206,18 @@ def spreads(core: Core) -> Vector:
     )
 
 
+@kernel
+def first_spread(held: Held) -> float:
+    return covary(held[0], held[0]["rows"][0], held[0]["work"][0])
+
+
 @kernel(error_model="numpy")
-def correct(core: Core, residuals: Vector, variances: Vector) -> None:
+def correct(held: Held, residuals: Vector, variances: Vector) -> None:
     """Fuse up to three measurements of `rows`. An infinite variance leaves one out.
 
     A variance below minus the prediction's is evidence that makes the filter less sure.
     """
+    core = held[0]
     p, shared, error = core["covariance"], core["work"][0], core["work"][1]
     for k in range(STATES):
         error[k] = 0.0

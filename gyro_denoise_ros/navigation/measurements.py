@@ -36,6 +36,7 @@ from gyro_denoise_ros.navigation.state import (
     VELOCITY,
     VELOCITY_DELAY,
     Core,
+    Held,
 )
 from gyro_denoise_ros.navigation.strapdown import look_back
 
@@ -57,8 +58,9 @@ def to_map(core: Core, vector: Vector) -> Vector:
 
 
 @kernel
-def axle_velocity(core: Core) -> tuple[Vector, Vector]:
+def axle_velocity(held: Held) -> tuple[Vector, Vector]:
     """The last tick's mean velocity of the non-steering axle, along and across its path."""
+    core = held[0]
     x, rows, mount = core["x"], core["rows"], core["mount"]
     clear_rows(core)
     body = plus(turn_back(core["attitude"], take(x, VELOCITY)), take(core["body_lag"], 0), 1.0)
@@ -94,8 +96,9 @@ def locate_antenna(core: Core, age: float) -> Vector:
 
 
 @kernel
-def antenna_position(core: Core, age: float, sigma: Vector) -> tuple[Vector, Vector]:
+def antenna_position(held: Held, age: float, sigma: Vector) -> tuple[Vector, Vector]:
     """`locate_antenna`, plus the slow error of a receiver that states this `sigma`."""
+    core = held[0]
     x, rows = core["x"], core["rows"]
     clear_rows(core)
     place = locate_antenna(core, age)
@@ -116,8 +119,9 @@ def antenna_position(core: Core, age: float, sigma: Vector) -> tuple[Vector, Vec
 
 
 @kernel
-def antenna_velocity(core: Core, age: float) -> tuple[Vector, Vector]:
+def antenna_velocity(held: Held, age: float) -> tuple[Vector, Vector]:
     """The velocity that the receiver stamped `age` seconds ago."""
+    core = held[0]
     x, rows = core["x"], core["rows"]
     clear_rows(core)
     age -= x[FIX_DELAY] + x[VELOCITY_DELAY]

@@ -109,7 +109,8 @@ class Mount:
             return False
         agrees = found[0] @ ekf.mount[0] > math.cos(CONTRADICTION)
         self._objections = 0 if agrees else self._objections + 1
-        if self.source is Source.GUESS or (troubled and self._objections >= 5):
+        crosswise = abs(found[0] @ ekf.mount[0]) < math.cos(CONTRADICTION)
+        if self.source is Source.GUESS or (self._objections >= 5 and (crosswise or troubled)):
             if self.source is Source.TF:
                 self._health.warnings["tf"] = (
                     "the IMU's transform on /tf_static contradicts the direction of driving, "

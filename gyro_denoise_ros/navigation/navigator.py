@@ -87,7 +87,7 @@ class Navigator:
         core, table = estimator.ekf.core, np.empty((1, outputs.WIDTH))
         clock = stamp_ns * 1e-9 + self._lead
         ahead = clock - core["history"][core["ticks"] % HISTORY, TIME]
-        outputs.write_pose(core, ahead, clock, self._spreads(), table[0])
+        outputs.write_pose(estimator.ekf.held, ahead, clock, self._spreads(), table[0])
         return self._poses(np.array([stamp_ns]), table, 0 if estimator.receiver.earth else 1)
 
     def fork(self) -> "Navigator":
@@ -184,7 +184,7 @@ class Navigator:
             if not estimator.running:
                 slots[i] = -1
             elif slots[i] >= 0:
-                outputs.write_pose(estimator.ekf.core, 0.0, clock, self._spreads(), table[slots[i]])
+                outputs.write_pose(estimator.ekf.held, 0.0, clock, self._spreads(), table[slots[i]])
             elif publishing:
                 self._spreads()
         self._integrate(imu, start, size, slots, table)
@@ -196,8 +196,8 @@ class Navigator:
             if not self._estimator.running:
                 slots[start:stop] = -1
             samples = imu.gyro, imu.removed_bias, imu.accel, imu.step, imu.clock
-            core = self._estimator.ekf.core
-            outputs.integrate(core, *samples, start, stop, slots, table, self._spread)
+            held = self._estimator.ekf.held
+            outputs.integrate(held, *samples, start, stop, slots, table, self._spread)
 
     def _arrived(self, arrival_ns: int) -> list[Aid]:
         aids = []
@@ -213,7 +213,7 @@ class Navigator:
             rate_variance = max(tick.gyro_shake) / 0.01 + 1e-6
             unmodelled = (UNMODELLED * estimator.receiver.metres) ** 2
             outputs.write_spread(
-                estimator.ekf.core, rate_variance, MARGIN, unmodelled, self._spread
+                estimator.ekf.held, rate_variance, MARGIN, unmodelled, self._spread
             )
         return self._spread
 

@@ -52,7 +52,7 @@ class ImuNoise:
         turn, push = GYRO_ALIASED**2 * time, ACCEL_ALIASED**2 * time
         (p, q, r), (x, y, z) = tick.gyro_shake, tick.accel_shake
         angles = gyro + turn * p, gyro + turn * q, gyro + turn * r
-        kalman.add_noise(ekf.core, angles, (accel + push * x, accel + push * y, accel + push * z))
+        kalman.add_noise(ekf.held, angles, (accel + push * x, accel + push * y, accel + push * z))
         if self._travelled < 5 * SETTLING_DISTANCE:
             step = abs(ekf.speed) * time
             self._travelled += step

@@ -35,7 +35,7 @@ from gyro_denoise_ros.navigation.state import (
     STATES,
     TIME,
     VELOCITY,
-    Core,
+    Held,
 )
 from gyro_denoise_ros.navigation.strapdown import base_velocity, take_sample
 from gyro_denoise_ros.samples import Flags, Floats, Ints, Poses
@@ -49,7 +49,7 @@ LEAST_VARIANCE = 1e-8
 
 @kernel
 def integrate(
-    core: Core,
+    held: Held,
     gyro: Floats,
     removed_bias: Floats,
     accel: Floats,
@@ -65,11 +65,12 @@ def integrate(
 
     The bias that the denoiser removed is put back, so that its changes never reach the filter's.
     """
+    core = held[0]
     for i in range(start, stop):
         rate = plus(row(gyro, i), row(removed_bias, i), 1.0)
         take_sample(core, rate, row(accel, i), step[i], clock[i])
         if slots[i] >= 0:
-            write_pose(core, 0.0, clock[i], spread, table[slots[i]])
+            write_pose(held, 0.0, clock[i], spread, table[slots[i]])
 
 
 @kernel(error_model="numpy")
@@ -100,8 +101,9 @@ def choose_outputs(
 
 
 @kernel
-def write_pose(core: Core, ahead: float, clock: float, spread: Floats, pose: Floats) -> None:
+def write_pose(held: Held, ahead: float, clock: float, spread: Floats, pose: Floats) -> None:
     """The pose `ahead` seconds after the newest sample, with the antenna as of `clock`."""
+    core = held[0]
     x, odom = core["x"], core["odom"]
     still = (0.0, 0.0, 0.0)
     velocity = still if core["frozen"] else base_velocity(core)
@@ -136,13 +138,14 @@ def _write_turn(
 
 @kernel
 def write_spread(
-    core: Core, rate_variance: float, margin: float, unmodelled: float, spread: Floats
+    held: Held, rate_variance: float, margin: float, unmodelled: float, spread: Floats
 ) -> None:
     """The covariances: `margin` times the filter's, plus `unmodelled` m² in the map's plane."""
+    core = held[0]
     jacobian, shared = np.zeros((21, STATES)), core["work"][0]
     velocity, nose, left = take(core["x"], VELOCITY), to_map(core, unit(0)), to_map(core, unit(1))
     sensor = plus(base_velocity(core), cross(take(core["rate"], 0), take(core["base"], 0)), 1.0)
-    antenna_position(core, 0.0, (0.0, 0.0, 0.0))
+    antenna_position(held, 0.0, (0.0, 0.0, 0.0))
     for i in range(3):
         jacobian[i, ODOM + i] = 1.0
         jacobian[6 + i, POSITION + i], jacobian[6 + i, FIX_DELAY] = 1.0, -velocity[i]

@@ -62,6 +62,7 @@ class Echo:
         self._epoch = _Epoch()
         self._waiting: deque[_Epoch] = deque()
         self._epochs = 0
+        self.interrupt()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -75,16 +76,14 @@ class Echo:
 
     def interrupt(self) -> None:
         """The samples so far do not lead up to the next."""
-        self._ear["unbroken"] = 0
+        self._ear["unbroken"], self._ear["whitener"] = 0, self._whitener.matrix
         self._epoch = _Epoch()
         self._waiting.clear()
 
     def take(self, ekf: Filter, tick: Tick, *, aided: bool) -> None:
         """Follow a tick. The filter must have had a `look` since its last correction."""
-        ear, epoch = self._ear[0], self._epoch
-        if not ear["count"]:
-            ear["whitener"] = self._whitener.matrix
-        fresh = listen(ear, ekf.core["samples"], ekf.core["taken"], self._lessons, epoch.samples)
+        ear, epoch = self._ear, self._epoch
+        fresh = listen(ear, ekf.samples, ekf.core["taken"], self._lessons, epoch.samples)
         change = math.copysign(1.0, ekf.speed) * (ekf.gained[-1] - ekf.gained[-2])
         speed = epoch.last_speed + change if epoch.ticks else ekf.speed
         follow(ear, speed, change)
@@ -101,7 +100,7 @@ class Echo:
             epoch.mean_speed += (speed - epoch.mean_speed) / epoch.ticks
             if epoch.ticks == EPOCH_TICKS:
                 self._epoch = _Epoch()
-                self._close(ekf, epoch, float(ear["period"]), aided=aided)
+                self._close(ekf, epoch, ear["period"].item(), aided=aided)
 
     def _close(self, ekf: Filter, epoch: _Epoch, period: float, *, aided: bool) -> None:
         if period > LONGEST_PERIOD:

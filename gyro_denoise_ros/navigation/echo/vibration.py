@@ -49,11 +49,14 @@ EAR = np.dtype(
 
 
 @kernel(fastmath=True, error_model="numpy")
-def listen(ear: np.void, samples: Floats, taken: int, lessons: Floats, filled: int) -> int:
+def listen(
+    held: NDArray[np.void], samples: Floats, taken: int, lessons: Floats, filled: int
+) -> int:
     """Whiten the new samples. Each is also written to the next free row of `lessons`, if any.
 
     Gives the number of whitened samples.
     """
+    ear = held[0]
     fresh = 0
     for index in range(max(ear["heard"], taken - len(samples)), taken):
         sample = samples[index % len(samples)]
@@ -107,8 +110,9 @@ def _whiten(ear: np.void) -> float:
 
 
 @kernel
-def follow(ear: np.void, speed: float, change: float) -> None:
+def follow(held: NDArray[np.void], speed: float, change: float) -> None:
     """Note this tick's speed, and that the IMU alone saw it change by this much."""
+    ear = held[0]
     speeds = ear["speeds"]
     correction = speed - change - speeds[0]
     for k in range(PAST_TICKS - 1, 0, -1):
@@ -117,8 +121,9 @@ def follow(ear: np.void, speed: float, change: float) -> None:
 
 
 @kernel(fastmath=True, error_model="numpy")
-def correlate(ear: np.void, fresh: int, sums: Singles, counts: Singles) -> None:
+def correlate(held: NDArray[np.void], fresh: int, sums: Singles, counts: Singles) -> None:
     """Add the newest samples' products with earlier ones to the bins of the distance between."""
+    ear = held[0]
     fresh = min(fresh, _RING - LAGS - 1)
     speeds, period = ear["speeds"], ear["period"]
     bins, distance, lags = np.empty(LAGS, np.int64), 0.0, 0
