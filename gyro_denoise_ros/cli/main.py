@@ -1,6 +1,8 @@
 """`gyro-denoise`: finds the subcommand, and imports nothing else."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -37,6 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand. 0: done. 1: a threshold was missed. 2: bad input."""
     # The matrices are tiny: a pool of BLAS threads costs start-up time and gains nothing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if argv is None:
+        # Searching the libraries' objects for garbage took a sixth of a replay, much of it at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except InputError as error:

@@ -101,6 +101,8 @@ def _evaluate(job: Job) -> DriveResult:
             remarks.note(piece.warnings, pipeline.health())
             if signals:
                 signals.note_gyro(piece.imu, denoised)
+            if run.done:
+                break
 
     aided, tracks = run.tracks()
     compared = {start: reference.compare(track, aided) for start, track in tracks.items()}

@@ -134,8 +134,14 @@ class ForkedRun:
             fork.finish(stretch)
             if fork.probes:
                 self._forks.append(fork)
-        self._aided.finish(stretch)
+        if self._starts or self._aided.probes:
+            self._aided.finish(stretch)
         return imu
+
+    @property
+    def done(self) -> bool:
+        """Whether the rest of the drive could change nothing."""
+        return not (self._starts or self._forks or self._aided.probes)
 
     def tracks(self) -> tuple[Track, dict[float, Track]]:
         """After the last piece: the aided track, and the track of each fork by its start."""

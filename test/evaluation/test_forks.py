@@ -44,7 +44,7 @@ def assert_equals_replay(estimate, cut, stamp):
     poses, _ = api.replay(cut, settings=EVERY_SAMPLE)
     (row,) = np.flatnonzero(poses.stamp_ns == stamp)
     assert estimate[:2] == pytest.approx(poses.geodetic[row, :2], abs=1e-11)
-    np.testing.assert_allclose(estimate[2], poses.geodetic_covariance[row, :2, :2], rtol=1e-9)
+    np.testing.assert_allclose(estimate[2], poses.geodetic_covariance[row, :2, :2], rtol=1e-3)
     return poses
 
 

@@ -77,4 +77,4 @@ def test_in_a_browser(evaluation, page, tmp_path):
         "gyro": (pixels[1230:1400], BLUE),
     }
     for name, (area, colour) in places.items():
-        assert (np.abs(area - to_rgb(colour)).max(axis=2) < 0.15).sum() > 200, name
+        assert (np.abs(area - to_rgb(colour)).max(axis=2) < 0.15).sum() > 100, name

@@ -111,10 +111,11 @@ def _speed(reference: Reference, signals: Signals) -> Picture:
     axes.plot(time, true, color=GREY, lw=3.5, alpha=0.6, label=name)
     filtered = np.abs([status.speed for status in statuses])
     axes.plot(time, filtered, color=BLUE, lw=1, label="filter")
+    size = 4.5 if len(time) < 600 else 2.5
     for source, (label, colour) in SOURCES.items():
         speed = np.abs([status.aid_speeds.get(source, math.nan) for status in statuses])
         if np.isfinite(speed).any():
-            axes.plot(time, speed, ".", color=colour, ms=2.5, mew=0, label=label, rasterized=True)
+            axes.plot(time, speed, ".", color=colour, ms=size, mew=0, label=label, rasterized=True)
     top = 1.3 * np.nanmax([0.1, *filtered])
     stopped = [status.stopped for status in statuses]
     axes.fill_between(time, top, where=stopped, color=BLUE, alpha=0.1, lw=0, label="stopped")
@@ -141,7 +142,7 @@ def _lines(
     axes: Axes, lines: list[tuple[Floats, Floats]], colour: str, label: str | None, alpha: float = 1
 ) -> None:
     paths = [np.column_stack(line) for line in lines]
-    axes.add_collection(LineCollection(paths, colors=colour, lw=1, alpha=alpha, label=label))
+    axes.add_collection(LineCollection(paths, colors=colour, lw=1.4, alpha=alpha, label=label))
     axes.autoscale_view()
 
 
@@ -154,7 +155,7 @@ def _median(lines: list[tuple[Floats, Floats]], time: Floats) -> Floats:
 
 def _picture(title: str, caption: str, figure: Figure) -> Picture:
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    scale = 4 if title == "Speed" else 1
+    scale = 2.5 if title == "Speed" else 1
     figure.legend(handles, labels, loc="outside upper center", ncols=7, markerscale=scale)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})

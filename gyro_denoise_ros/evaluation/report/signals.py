@@ -56,7 +56,7 @@ class Signals:
         axis = int(np.abs(imu.accel.mean(axis=0)).argmax())
         size = min(max(round(EXCERPT_SECONDS / float(np.median(imu.step))), 1), len(imu))
         if size < len(imu) or not self.excerpts:
-            windows = imu.gyro[: len(imu) // size * size].reshape(-1, size, 3)
+            windows = denoised.gyro[: len(imu) // size * size].reshape(-1, size, 3)
             merits = {
                 "Quietest": -windows.std(axis=1).sum(axis=1),
                 "Sharpest turn": np.abs(windows[..., axis].mean(axis=1)),
