@@ -32,7 +32,7 @@ setup(
         "onnxruntime",
         "pyproj",
         "pyyaml",
-        "rosbags",
+        "rosbags>=0.11.11,<0.12",
         "tqdm",
         "transforms3d",
     ],

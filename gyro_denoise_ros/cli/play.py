@@ -14,6 +14,7 @@ SLOWEST, FASTEST = 0.01, 100.0
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
+    options.add_speed_topics(parser)
     add_rate(parser, 1.0)
     options.add_outages(parser)
     parser.add_argument(
@@ -51,7 +52,8 @@ def run(args: Namespace) -> int:
         from gyro_denoise_ros.nodes.process import lone_node
 
     rate, base_frame = checked_rate(args), options.settings_from(args).base_link_frame
-    recording = stream_recording(args.bag, args.imu_topic, args.fix_topic, base_frame=base_frame)
+    topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
+    recording = stream_recording(args.bag, *topics, base_frame=base_frame)
     pieces = withhold(recording, [Outage.parse(text) for text in args.outage])
     piece = next(pieces)  # A bad bag is refused now, not after the wait.
     with lone_node("player", args.ros_args) as node:

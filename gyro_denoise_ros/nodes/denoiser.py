@@ -5,7 +5,6 @@ from geometry_msgs.msg import Vector3Stamped
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
-from gyro_denoise_ros.messages.decode import decode_frame
 from gyro_denoise_ros.messages.encode import IMU_TYPES
 from gyro_denoise_ros.nodes import links, qos
 from gyro_denoise_ros.nodes.feed import ImuFeed, Sample, decoded
@@ -41,9 +40,8 @@ class DenoiserNode(StageNode):
             return
         if self._denoiser:
             imu = self._denoiser.process(imu)
-        self.encoder.imu_frame = decode_frame(samples[-1].payload)
         if self._speednet:
-            self._speednet.take(imu, self.encoder.imu_frame)
+            self._speednet.take(imu)
         else:
             self._publish_bias(imu)
         originals = {sample.arrival_ns: sample.payload for sample in samples}

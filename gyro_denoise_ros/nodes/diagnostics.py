@@ -21,6 +21,7 @@ class Watch:
     def __init__(self, topic: str, timeout: float) -> None:
         self.topic = topic
         self.count = 0
+        self.mend = "start its publisher, or remap it"
         self._timeout = timeout
         self._last = time.monotonic()
 
@@ -39,7 +40,7 @@ class Watch:
             return ""
         if self.count:
             return f"{self.topic} stopped {seconds:.0f} s ago"
-        return f"nothing has arrived on {self.topic}: start its publisher, or remap it"
+        return f"nothing has arrived on {self.topic}: {self.mend}"
 
 
 class Reporter:

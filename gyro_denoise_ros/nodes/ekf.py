@@ -45,14 +45,14 @@ class EkfNode(StageNode):
         self._autosave(wait=True)
         super().stop()
 
-    def take(self, imu: Imu, speeds: Speeds | None, imu_frame: str) -> Speeds | None:
+    def set_imu_frame(self, frame: str, arrival_ns: int) -> None:
+        self._aids.set_imu_frame(frame, arrival_ns)
+
+    def take(self, imu: Imu, speeds: Speeds | None) -> Speeds | None:
         """Filter these samples and publish the poses. Gives the speeds adapted to this vehicle."""
         if not self.active:
             return None
         self.source.heard(len(imu))
-        if imu_frame != self.encoder.imu_frame:
-            self.encoder.imu_frame = imu_frame
-            self._aids.set_imu_frame(imu_frame, int(imu.arrival_ns[0]))
         poses, adapted = self._navigator.process(imu, speeds)
         if poses:
             self.publish(self.encoder.poses(poses))
@@ -79,8 +79,8 @@ class EkfNode(StageNode):
             **self._aids.describe(now),
         }
 
-    def _take_and_teach(self, imu: Imu, speeds: Speeds | None, imu_frame: str) -> None:
-        if self.take(imu, speeds, imu_frame):
+    def _take_and_teach(self, imu: Imu, speeds: Speeds | None) -> None:
+        if self.take(imu, speeds):
             self._teacher.publish(Float64MultiArray(data=self._navigator.adaptation().tolist()))
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:

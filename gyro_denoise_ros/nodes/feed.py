@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sensor_msgs.msg import Imu as ImuMessage
 
-from gyro_denoise_ros.messages.decode import decode_imu, decode_imus
+from gyro_denoise_ros.messages.decode import decode_frame, decode_imu, decode_imus
 from gyro_denoise_ros.nodes import qos
 from gyro_denoise_ros.nodes.stage import StageNode
 from gyro_denoise_ros.nodes.timing import with_receipt
@@ -37,7 +37,7 @@ class ImuFeed:
         self._node = node
         self._take = take
         self._queued: list[Sample] = []
-        self._after_the_queue = node.create_guard_condition(self._hand_over)
+        self._frame = ""
         node.create_subscription(
             ImuMessage, topic, with_receipt(self._on_message), qos.INPUT, raw=True
         )
@@ -46,15 +46,20 @@ class ImuFeed:
         node = self._node
         if not node.active:
             return
-        self._queued.append(Sample(payload, node.timing.arrival_ns(received), received))
+        arrival = node.timing.arrival_ns(received)
+        self._queued.append(Sample(payload, arrival, received))
+        if (frame := decode_frame(payload)) != self._frame:
+            self._frame = frame
+            node.set_imu_frame(frame, arrival)
         waited = time.time_ns() - received
         if waited < QUEUED_NS:
-            self._hand_over()
+            self.hand_over()
         elif len(self._queued) == 1:
             node.backlog = max(node.backlog, waited * 1e-9)
-            self._after_the_queue.trigger()
+            node.executor.create_task(self.hand_over)  # It runs after the events now queued.
 
-    def _hand_over(self) -> None:
+    def hand_over(self) -> None:
+        """Pass on the samples that are queued here."""
         samples, self._queued = self._queued, []
         if samples:
             self._take(samples)

@@ -29,7 +29,7 @@ def ros(arguments: Sequence[str]) -> Iterator[None]:
 
 
 def new_executor(*, events: bool = True) -> Executor:
-    """Spin it with `spin_once` and a timeout: the EventsExecutor's `spin` can miss a shutdown."""
+    """Spin it with a timeout: without one, the EventsExecutor can hang, deaf to signals."""
     if events:
         with suppress(ImportError):
             from rclpy.experimental import EventsExecutor

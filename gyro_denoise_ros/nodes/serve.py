@@ -5,6 +5,7 @@ import signal
 from collections.abc import Sequence
 
 from rclpy.logging import get_logger
+from rclpy.task import Future
 
 from gyro_denoise_ros.compiling import announcing
 from gyro_denoise_ros.nodes.denoiser import DenoiserNode
@@ -31,7 +32,7 @@ def serve(which: str, arguments: Sequence[str]) -> None:
             node.start()
             executor.add_node(node)
         while not signals:
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_until_future_complete(Future(), timeout_sec=0.1)
         for node in nodes:
             node.stop()
         executor.shutdown()

@@ -39,12 +39,12 @@ class SpeedNetNode(StageNode):
             self._feed = ImuFeed(self, "imu/data_denoised", self._on_samples)
         super().start()
 
-    def take(self, imu: Imu, imu_frame: str = "") -> None:
+    def take(self, imu: Imu) -> None:
         """Run the network on denoised samples, and pass its rows to the filter."""
         self.source.heard(len(imu))
         speeds = self._network.process(imu) if self._network and self.active else None
         if self._ekf:
-            adapted = self._ekf.take(imu, speeds, imu_frame)
+            adapted = self._ekf.take(imu, speeds)
         else:
             adapted = self._send(speeds) if speeds else None
         if speeds:

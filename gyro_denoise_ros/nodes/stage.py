@@ -21,17 +21,20 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
     """A stage as a managed node. It ignores its inputs while it is not active."""
 
     def __init__(
-        self, name: str, source: str, outputs: Mapping[str, str], beside: "StageNode | None" = None
+        self, name: str, source: str, outputs: Mapping[str, str], after: "StageNode | None" = None
     ) -> None:
-        """`beside` is another stage of this process."""
+        """`after` is the next stage, if it is in this process."""
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.settings = declare_settings(self)
+        self._after = after
         self.active = False
         self.health = Health()
         self.encoder = Encoder(self.settings)
         simulated = take_over_clock(self)
-        self.timing: Timing = beside.timing if beside else Timing(self, simulated)
+        self.timing: Timing = after.timing if after else Timing(self, simulated)
         self.source = self.watch(source, self.settings.sensor_timeout)
+        if source == "imu/data_denoised":
+            self.source.mend = "see what the denoiser node says"
         self.backlog = 0.0
         """The longest that a sample has waited in the queue since the last report, in seconds."""
         self._reporter = Reporter(self, self.timing)
@@ -63,6 +66,12 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_deactivate
+
+    def set_imu_frame(self, frame: str, arrival_ns: int) -> None:
+        """Told as a sample arrives, so that it keeps its place among the other inputs."""
+        self.encoder.imu_frame = frame
+        if self._after:
+            self._after.set_imu_frame(frame, arrival_ns)
 
     def publish(self, messages: Iterable[Encoded]) -> None:
         for topic, _, data in messages:

@@ -9,7 +9,7 @@ from sensor_msgs.msg import PointCloud2
 
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
-from gyro_denoise_ros.messages.decode import decode_frame, stamp_ns
+from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.nodes import links, qos
 from gyro_denoise_ros.nodes.feed import ImuFeed, Sample, decoded
 from gyro_denoise_ros.nodes.merging import Bypass, Hold
@@ -25,7 +25,7 @@ HOLD_SHARE = 0.2
 class Upstream:
     """Gives `take` what it would be given in one process, for as long as both nodes answer."""
 
-    def __init__(self, node: StageNode, take: Callable[[Imu, Speeds | None, str], object]) -> None:
+    def __init__(self, node: StageNode, take: Callable[[Imu, Speeds | None], object]) -> None:
         self._node, self._take = node, take
         timeout = node.settings.sensor_timeout
         self._intake, self._raw_intake = Intake(Settings()), Intake(node.settings)
@@ -34,11 +34,8 @@ class Upstream:
         self._speednet = node.watch(links.ROWS, timeout)
         self._biases: deque[tuple[int, tuple[float, float, float]]] = deque(maxlen=qos.INPUT.depth)
         self._bias = (0.0, 0.0, 0.0)
-        self._frame = ""
-        self._feeds = (
-            ImuFeed(node, "imu/data_raw", self._on_raw),
-            ImuFeed(node, "imu/data_denoised", self._on_denoised),
-        )
+        self._raw_feed = ImuFeed(node, "imu/data_raw", self._on_raw)
+        self._feed = ImuFeed(node, "imu/data_denoised", self._on_denoised)
         node.create_subscription(Vector3Stamped, links.BIAS, self._on_bias, qos.INPUT)
         if node.settings.use_speednet:
             node.create_subscription(PointCloud2, links.ROWS, with_receipt(self._on_row), qos.INPUT)
@@ -60,6 +57,7 @@ class Upstream:
             self._add(self._intake.process(in_si_units), due[-1])
 
     def _on_denoised(self, samples: list[Sample]) -> None:
+        self._raw_feed.hand_over()
         if fresh := [twin for sample in samples if (twin := self._bypass.denoised(sample))]:
             imu = self._intake.process(decoded(fresh))
             for row, stamp in enumerate(imu.stamp_ns.tolist()):
@@ -79,10 +77,9 @@ class Upstream:
             self._release(received)
 
     def _add(self, imu: Imu, newest: Sample) -> None:
-        self._frame = decode_frame(newest.payload)
         self._hold.add_samples(imu)
         self._release(newest.received_ns)
 
     def _release(self, now_ns: int) -> None:
         if released := self._hold.release(now_ns):
-            self._take(*released, self._frame)
+            self._take(*released)
