@@ -1,10 +1,10 @@
 """`gyro-denoise train speednet`"""
 
 from argparse import ArgumentParser, Namespace
-from importlib.util import find_spec
 from pathlib import Path
 
 from gyro_denoise_ros.cli import options
+from gyro_denoise_ros.cli.training import add_training, check_training
 from gyro_denoise_ros.errors import InputError
 
 MOST_SIMULATED_DRIVES = 1000
@@ -12,16 +12,13 @@ MOST_SIMULATED_DRIVES = 1000
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
-    options.add_bag(parser, many=True)
-    options.add_settings(parser, without=False)
+    add_training(parser, steps=2000)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="the ONNX model to write")
     add("--from-scratch", action="store_true", help="default: go on from the model in use")
     add("--labels", choices=("auto", "gnss"), default="auto", help="auto: wheels, or else GNSS")
-    add("--steps", type=int, default=2000, help="batches of 128 windows (default: 2000)")
     add("--hold-out", type=float, default=0.2, metavar="SHARE", help="of each bag (default: 0.2)")
     add("--simulated", type=int, default=20, metavar="N", help="drives to mix in (default: 20)")
-    add("--seed", type=int, default=0)
 
 
 def run(args: Namespace) -> int:
@@ -60,11 +57,8 @@ def run(args: Namespace) -> int:
 
 
 def _check(args: Namespace) -> None:
-    if args.steps < 1 or args.seed < 0:
-        raise InputError("--steps must be at least 1, and --seed at least 0")
+    check_training(args)
     if not 0.05 <= args.hold_out <= 0.5:
         raise InputError("--hold-out must be from 0.05 to 0.5")
     if not 0 <= args.simulated <= MOST_SIMULATED_DRIVES:
         raise InputError(f"--simulated must be from 0 to {MOST_SIMULATED_DRIVES}")
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise InputError("training needs torch and onnx: pip install torch onnx")

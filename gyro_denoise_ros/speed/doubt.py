@@ -5,12 +5,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.networks import Network
 from gyro_denoise_ros.samples import FEATURES, Floats
-from gyro_denoise_ros.speed.front_end import CHANNELS, WINDOW, Singles
+from gyro_denoise_ros.speed.front_end import CHANNELS, WINDOW, Singles, Windows
 
 SCALE = (0.5, 0.5, 0.2, 0.015, 0.015, 0.06)
 """Typical sizes of the six channels on a road, which standardise them. Their means are zero."""
@@ -18,6 +18,8 @@ QUIET = 0.05
 """In units of `SCALE`: sensors that are quieter than this are all alike."""
 LEVELS = 2 * CHANNELS
 TERMS = FEATURES + 2
+UNKNOWN_SIGMA = 15.0
+"""m/s: the error of a speed that says nothing."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,15 @@ class Doubt:
         """The form that `of` reads."""
         return {name: json.dumps(array.tolist()) for name, array in vars(self).items()}
 
-    def judge(self, windows: Singles, speed: Floats, features: Floats) -> tuple[Floats, Floats]:
-        """The speed's sigma on familiar input, and the novelty: above 1, it is not familiar."""
-        return _judge(self.log_sigma, self.centre, self.whitening, windows, speed, features)
+    def judge(
+        self, windows: Windows, speed: Floats, logit: Floats, features: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The speed's variance, the chance of a stop, and the novelty: above 1 is unfamiliar."""
+        fitted = self.log_sigma, self.centre, self.whitening
+        return _judge(*fitted, windows.values, windows.filled, speed, logit, features)
 
 
-@njit(cache=True)
+@kernel
 def terms(speed: Floats, features: Floats) -> Floats:
     """What the log of the speed's sigma is linear in."""
     result = np.ones((len(speed), TERMS))
@@ -62,9 +67,9 @@ def terms(speed: Floats, features: Floats) -> Floats:
     return result
 
 
-@njit(cache=True)
+@kernel
 def levels(windows: Singles) -> Floats:
-    """The log power of each channel and of its differences. Unlike features, they never saturate."""
+    """The log power of each channel and of its differences. Unlike features, it never saturates."""
     result = np.empty((len(windows), LEVELS))
     for row, window in enumerate(windows):
         for c in range(CHANNELS):
@@ -77,27 +82,32 @@ def levels(windows: Singles) -> Floats:
     return result
 
 
-@njit(cache=True)
+@kernel
 def _judge(
     log_sigma: Floats,
     centre: Floats,
     whitening: Floats,
     windows: Singles,
+    filled: Floats,
     speed: Floats,
+    logit: Floats,
     features: Floats,
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     """In plain loops, whose sums do not depend on how many rows come at once."""
-    sigma, novelty = np.empty(len(speed)), np.zeros(len(speed))
+    variance, stop, novelty = np.empty(len(speed)), np.empty(len(speed)), np.zeros(len(speed))
     all_terms, all_levels = terms(speed, features), levels(windows)
     for row in range(len(speed)):
         total = 0.0
         for i in range(TERMS):
             total += log_sigma[i] * all_terms[row, i]
-        sigma[row] = math.exp(min(max(total, -3.0), 3.0))
+        sigma = math.exp(min(max(total, -3.0), 3.0))
         for j in range(LEVELS):
             total = 0.0
             for i in range(LEVELS):
                 total += (all_levels[row, i] - centre[i]) * whitening[i, j]
             novelty[row] += total**2
         novelty[row] = math.sqrt(novelty[row])
-    return sigma, novelty
+        trust = filled[row] * min(max(3 - 2 * novelty[row], 0.0), 1.0)
+        variance[row] = sigma**2 + ((1 - trust) * UNKNOWN_SIGMA) ** 2
+        stop[row] = trust * (1 + math.tanh(logit[row] / 2)) / 2
+    return variance, stop, novelty

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from gyro_denoise_ros.axes import AxesFinder, found_rotation, observe_axes
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.samples import GRAVITY, TICK, Batch, Flags, Floats, Imu, Ints
 
 Singles = NDArray[np.float32]
@@ -21,11 +21,15 @@ DELAY = 3.86 / (2 * math.pi * CUTOFF)
 LONGEST_STEP = 0.35
 GRAVITY_MEMORY = 30.0
 BIAS_MEMORY = 60.0
-REST_BIAS_MEMORY = 5.0
+REST_BIAS_MEMORY = 3.0
 LARGEST_BIAS = 0.07
 FIRM_TURN = 0.1
 PULLING_AWAY = 4.0
 REST_GYRO, REST_ACCEL = 0.004, 0.06
+FIRST_TILT, TILT_IN_A_GAP, TILT_WALK, SCALE_ERROR = 0.3, 0.04, 3e-3, 0.04
+FIRST_BIAS, REST_BIAS, BIAS_WALK = 0.03, 4e-4, 3e-5
+PUSH, PUSH_AT_REST, PUSH_PER_TURN = 0.06, 0.005, 0.75
+"""The vehicle's acceleration as a noise on the tilt that the accelerometer reads, in rad √s."""
 
 _ALL_POLES = 2 * np.pi * CUTOFF * np.exp(1j * np.pi * (7 + 2 * np.arange(6)) / 12)
 _POLES = _ALL_POLES[:3].copy()
@@ -34,6 +38,7 @@ _SHARES = np.array([2 * np.prod([q / (q - p) for q in _ALL_POLES if q != p]) for
 
 _GRAVITY, _MEAN, _BIAS, _RECENT = 0, 3, 6, 9
 _GYRO_STIR, _ACCEL_STIR, _AGE, _SINCE_TICK, _FILLED, _RESTED, _PULLING_AWAY = range(15, 22)
+_TILT_DOUBT, _SHARED_DOUBT, _BIAS_DOUBT = range(22, 25)
 
 
 @dataclass
@@ -52,7 +57,7 @@ class FrontEnd:
     def __init__(self) -> None:
         self.axes = AxesFinder()
         self._lags = np.zeros((len(_POLES), CHANNELS), np.complex128)
-        self._state = np.zeros(22)
+        self._state = np.zeros(25)
         self._history = np.zeros((WINDOW, CHANNELS))
 
     def process(self, imu: Imu) -> Windows:
@@ -62,7 +67,7 @@ class FrontEnd:
         return Windows(*_reduce(*memory, *samples))
 
 
-@njit(cache=True)
+@kernel
 def _reduce(
     lags: NDArray[np.complex128],
     state: Floats,
@@ -86,6 +91,7 @@ def _reduce(
         broken = restart[i] or step[i] > LONGEST_STEP
         if broken:
             state[_FILLED] = 0
+            state[_TILT_DOUBT] += TILT_IN_A_GAP**2
         state[_SINCE_TICK] += TICK if broken else step[i]
         for c in range(3):
             reading[c], reading[3 + c] = accel[i, c], gyro[i, c]
@@ -107,34 +113,62 @@ def _reduce(
     return stamps, windows, filled
 
 
-@njit(cache=True)
+@kernel
 def _take_tick(state: Floats, axes: Floats, reading: Floats, motion: Floats) -> None:
-    """Write `reading` less gravity and biases to `motion`, still in the sensor's axes.
-
-    Gravity is turned by the gyro, so that a slope is not taken for acceleration, and drawn slowly
-    toward the accelerometer, which also absorbs that sensor's bias.
-    """
+    """Write `reading` less gravity and biases to `motion`, still in the sensor's axes."""
     duration, state[_SINCE_TICK] = state[_SINCE_TICK], 0.0
+    if state[_AGE] == 0:
+        for c in range(3):
+            state[_GRAVITY + c] = reading[c]
+        state[_TILT_DOUBT], state[_BIAS_DOUBT] = FIRST_TILT**2, FIRST_BIAS**2
     state[_AGE] += duration
-    gain = duration / min(state[_AGE], GRAVITY_MEMORY)
-    for c in range(3):
-        state[_GRAVITY + c] += gain * (reading[c] - state[_GRAVITY + c])
-    _learn_bias(state, reading, duration)
+    resting = _learn_bias_at_rest(state, reading, duration)
     for c in range(3):
         motion[3 + c] = reading[3 + c] - state[_BIAS + c]
-    before = state[_GRAVITY], state[_GRAVITY + 1], state[_GRAVITY + 2]
+    _follow_gravity(state, reading, motion[3:], duration, resting)
     for c in range(3):
-        j, k = (c + 1) % 3, (c + 2) % 3
-        turned = before[j] * motion[3 + k] - before[k] * motion[3 + j]
-        state[_GRAVITY + c] += duration * turned
-    shrink = _length(before[0], before[1], before[2]) / _length(state[0], state[1], state[2])
-    for c in range(3):
-        state[_GRAVITY + c] *= shrink
         motion[c] = reading[c] - state[_GRAVITY + c]
     _show_axes(state, axes, reading, motion, duration)
 
 
-@njit(cache=True)
+@kernel
+def _follow_gravity(
+    state: Floats, accel: Floats, rate: Floats, duration: float, resting: bool
+) -> None:
+    """Turn gravity by the gyro, so that a slope is not taken for acceleration, and correct it.
+
+    A Kalman filter for tilt and gyro bias, alike about both level axes. Its noise is the vehicle's
+    own acceleration: least at rest, and most in a turn.
+    """
+    before = state[_GRAVITY], state[_GRAVITY + 1], state[_GRAVITY + 2]
+    for c in range(3):
+        j, k = (c + 1) % 3, (c + 2) % 3
+        state[_GRAVITY + c] += duration * (before[j] * rate[k] - before[k] * rate[j])
+    weight = _length(before[0], before[1], before[2])
+    shrink = weight / _length(state[_GRAVITY], state[_GRAVITY + 1], state[_GRAVITY + 2])
+    turn = _length(rate[0], rate[1], rate[2])
+
+    shared = (state[_SHARED_DOUBT] + duration * state[_BIAS_DOUBT]) / (1 + duration * turn)
+    tilt = state[_TILT_DOUBT] + duration * (2 * shared + TILT_WALK**2 + (SCALE_ERROR * turn) ** 2)
+    push = PUSH_AT_REST if resting else PUSH + min(PUSH_PER_TURN * turn, 2 * PUSH)
+    total = tilt + push**2 / duration
+    state[_TILT_DOUBT], state[_SHARED_DOUBT] = (
+        tilt * (1 - tilt / total),
+        shared * (1 - tilt / total),
+    )
+    state[_BIAS_DOUBT] += duration * BIAS_WALK**2 - shared**2 / total
+
+    up = (state[_GRAVITY] / weight, state[_GRAVITY + 1] / weight, state[_GRAVITY + 2] / weight)
+    excess = up[0] * accel[0] + up[1] * accel[1] + up[2] * accel[2] - weight
+    for c in range(3):
+        j, k = (c + 1) % 3, (c + 2) % 3
+        state[_BIAS + c] += shared / total * (up[j] * accel[k] - up[k] * accel[j]) / GRAVITY
+        level = accel[c] - (weight + excess) * up[c]
+        upward = duration / min(state[_AGE], GRAVITY_MEMORY) * excess * up[c]
+        state[_GRAVITY + c] = shrink * state[_GRAVITY + c] + tilt / total * level + upward
+
+
+@kernel
 def _show_axes(
     state: Floats, axes: Floats, reading: Floats, motion: Floats, duration: float
 ) -> None:
@@ -156,12 +190,9 @@ def _show_axes(
     observe_axes(axes, reading[:3], motion[3:], duration, math.nan, speed_rate)
 
 
-@njit(cache=True)
-def _learn_bias(state: Floats, reading: Floats, duration: float) -> None:
-    """A vehicle cannot roll or pitch for long, so the mean of those rates is bias.
-
-    About the vertical, the mean is taken at rest; and before the first rest, of gentle turns.
-    """
+@kernel
+def _learn_bias_at_rest(state: Floats, reading: Floats, duration: float) -> bool:
+    """Whether the vehicle rests. Until it first does, gentle turns are slowly taken for bias."""
     gain = duration / min(state[_AGE], 1.0 + duration)
     accel_stir = gyro_stir = 0.0
     for c in range(3):
@@ -177,22 +208,24 @@ def _learn_bias(state: Floats, reading: Floats, duration: float) -> None:
     turning = 0.0
     for c in range(3):
         turning += (reading[3 + c] - state[_BIAS + c]) * state[_GRAVITY + c] / weight
-    level_gain = duration / min(state[_AGE], BIAS_MEMORY)
-    upward_gain = 0.0
-    if abs(turning) < LARGEST_BIAS and quiet and state[_AGE] > 1.0:
+    if abs(turning) >= LARGEST_BIAS:
+        return False
+    if quiet and state[_AGE] > 1.0:
         state[_RESTED] += duration
         state[_PULLING_AWAY] = PULLING_AWAY
-        upward_gain = duration / min(state[_RESTED], REST_BIAS_MEMORY)
-        level_gain = max(level_gain, upward_gain)
-    elif abs(turning) < LARGEST_BIAS and state[_RESTED] == 0:
-        upward_gain = duration / BIAS_MEMORY
-    for c in range(3):
-        upward = turning * state[_GRAVITY + c] / weight
-        level = reading[3 + c] - state[_BIAS + c] - upward
-        state[_BIAS + c] += level_gain * level + upward_gain * upward
+        gain = duration / min(state[_RESTED], REST_BIAS_MEMORY)
+        for c in range(3):
+            state[_BIAS + c] += gain * (reading[3 + c] - state[_BIAS + c])
+        state[_BIAS_DOUBT] += gain * (REST_BIAS**2 - state[_BIAS_DOUBT])
+        state[_SHARED_DOUBT] = 0.0
+        return True
+    if state[_RESTED] == 0:
+        for c in range(3):
+            state[_BIAS + c] += duration / BIAS_MEMORY * turning * state[_GRAVITY + c] / weight
+    return False
 
 
-@njit(cache=True)
+@kernel
 def _fill_window(history: Floats, ticks: int, rotation: Floats, window: Singles) -> None:
     """The whole window is turned by the newest axes, so finding forward leaves no seam in it."""
     for age in range(WINDOW):
@@ -204,6 +237,6 @@ def _fill_window(history: Floats, ticks: int, rotation: Floats, window: Singles)
             )
 
 
-@njit(cache=True)
+@kernel
 def _length(x: float, y: float, z: float) -> float:
     return max(math.sqrt(x * x + y * y + z * z), 1e-9)

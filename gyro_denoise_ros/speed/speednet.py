@@ -16,8 +16,6 @@ KIND = "speednet"
 INPUT = "window"
 OUTPUTS = ("v_fwd", "w_yaw", "logit_stat", "delta_v", "features")
 
-UNKNOWN_SIGMA = 15.0
-"""m/s: the error of a speed that says nothing."""
 SAMPLES_AT_ONCE = 8192
 WINDOWS_AT_ONCE = 32
 TICKS_BEFORE_WARNING = 100
@@ -38,11 +36,11 @@ def open_speednet(path: Path) -> Network:
 
 def infer(network: Network, windows: Singles) -> list[Floats]:
     """The network's `OUTPUTS` for one or more windows."""
-    parts = [
-        network.session.run(OUTPUTS, {INPUT: windows[start : start + WINDOWS_AT_ONCE]})
-        for start in range(0, len(windows), WINDOWS_AT_ONCE)
-    ]
-    return [np.concatenate(column, dtype=np.float64) for column in zip(*parts, strict=True)]
+    if len(windows) <= WINDOWS_AT_ONCE:
+        return [out.astype(np.float64) for out in network.session.run(OUTPUTS, {INPUT: windows})]
+    starts = range(0, len(windows), WINDOWS_AT_ONCE)
+    parts = [infer(network, windows[start : start + WINDOWS_AT_ONCE]) for start in starts]
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
 class SpeedNet:
@@ -66,17 +64,15 @@ class SpeedNet:
 
     def _estimate(self, windows: Windows) -> Speeds:
         speed, yaw_rate, logit, delta_v, features = infer(self._network, windows.values)
-        sigma, novelty = self._doubt.judge(windows.values, speed, features)
-        trust = windows.filled * np.minimum(np.maximum(3 - 2 * novelty, 0), 1)
-        variance = sigma**2 + ((1 - trust) * UNKNOWN_SIGMA) ** 2
-        stop_probability = trust * (1 + np.tanh(logit / 2)) / 2
+        variance, stop_probability, novelty = self._doubt.judge(windows, speed, logit, features)
         self._report(novelty)
         return Speeds(
             windows.stamp_ns, speed, variance, yaw_rate, stop_probability, delta_v, features
         )
 
     def _report(self, novelty: Floats) -> None:
-        for strange in (novelty > 1).tolist():
+        for level in novelty.tolist():
+            strange = level > 1
             ticks = self._strange_ticks + (1 if strange else -1)
             self._strange_ticks = min(max(ticks, 0), TICKS_BEFORE_WARNING)
             if strange:

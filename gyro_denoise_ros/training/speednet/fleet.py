@@ -15,9 +15,10 @@ EVERY = 2
 
 
 def simulated_examples(seed: int) -> Examples:
-    """One drive of one random vehicle."""
+    """One drive of one random vehicle. Every third recording starts on the move."""
     drive = simulate(_random_scenario(seed))
-    examples, _ = label("simulation", Intake(Settings()).process(drive.imu), drive.aids)
+    imu = drive.imu[len(drive.imu) // 8 :] if seed % 3 == 0 else drive.imu
+    examples, _ = label("simulation", Intake(Settings()).process(imu), drive.aids)
     return examples[np.arange(0, len(examples), EVERY)]
 
 
@@ -27,7 +28,7 @@ def _random_scenario(seed: int) -> Scenario:
     def between(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-    if rng.random() < 0.65:
+    if rng.random() < 0.62:
         vehicle = replace(
             CAR,
             top_speed=rng.uniform(28, 44) if rng.random() < 0.6 else rng.uniform(7, 25),
@@ -42,21 +43,22 @@ def _random_scenario(seed: int) -> Scenario:
             idle=between(0.01, 0.3),
             idle_frequency=between(20, 40),
         )
-        roughness = between(0.5, 1.8) * (0.7 if vehicle.top_speed > 25 else 1.0)
+        roughness = between(0.7, 2.2) * (0.7 if vehicle.top_speed > 25 else 1.0)
     else:
-        size = between(0.2, 1.2)
+        slalom = rng.random() < 0.4
+        size = between(0.2, 0.5 if slalom else 1.2)
         vehicle = replace(
             ROBOT,
-            top_speed=between(0.6, 4.0),
+            top_speed=between(0.8, 2.5) if slalom else between(0.6, 4.0),
             acceleration=between(0.4, 2.0),
-            cornering=between(0.4, 2.5),
-            weave=between(0.03, 1.0),
-            turning_radius=2.5 * size * (rng.random() < 0.6),
+            cornering=between(0.5, 1.2) if slalom else between(0.4, 2.5),
+            weave=between(1.2, 4.5) if slalom else between(0.03, 1.0),
+            turning_radius=2.5 * size * (slalom or rng.random() < 0.4),
             wheelbase=size,
             wheel_radius=size * between(0.15, 0.3),
             suspension=between(3, 12),
             wheel_runout=between(1e-4, 6e-4),
-            lean=between(0.001, 0.015),
+            lean=between(0.01, 0.1) if slalom else between(0.001, 0.015),
             rattle=between(0.1, 1.5),
         )
         roughness = between(0.3, 3.0)
@@ -67,7 +69,7 @@ def _random_scenario(seed: int) -> Scenario:
         mounting=tuple(mounting.tolist()),
         position=tuple(position.tolist()),
         gyro_noise=between(3e-5, 6e-4),
-        gyro_bias=between(3e-4, 2e-2),
+        gyro_bias=between(2e-4, 1.5e-2),
         accel_noise=between(3e-4, 6e-3),
         accel_scale=0.015,
     )
