@@ -1,6 +1,9 @@
 """The path of the fixes as the vehicle saw it, which needs no heading."""
 
 import cmath
+import math
+from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 SHORTEST, LONGEST = 0.9, 30.0
@@ -27,9 +30,7 @@ class Course:
     """Sums the steps between fixes, each turned back by the gyro's yaw."""
 
     def __init__(self) -> None:
-        self.chord: Chord | None = None
-        """The newest one."""
-        self.speed_rate = 0.0
+        self._chords: deque[Chord] = deque(maxlen=4)
         self._last: tuple[float, complex, float] | None = None
         self._start = self._own = self._weighted_yaw = 0.0
         self._sum = self._plain_sum = 0j
@@ -37,12 +38,26 @@ class Course:
         self._agreement = self._turning = 0.0
 
     @property
+    def chord(self) -> Chord | None:
+        """The newest one."""
+        return self._chords[-1] if self._chords else None
+
+    @property
     def gyro_is_mirrored(self) -> bool:
         """Whether the fixes turn left when the gyro turns right."""
         return self._turning > SIGN_EVIDENCE / 2 and self._agreement < -0.5 * self._turning
 
     def interrupt(self) -> None:
-        self._last = self._bearing = self.chord = None
+        self._last = self._bearing = None
+        self._chords.clear()
+
+    def speed_at(self, time: float) -> tuple[float, float]:
+        """The speed and its slope, if the time falls between two recent chords; else NaN and 0."""
+        for before, after in pairwise(self._chords):
+            if before.time <= time < after.time < before.time + LONGEST_PAUSE:
+                slope = (after.speed - before.speed) / (after.time - before.time)
+                return before.speed + slope * (time - before.time), slope
+        return math.nan, 0.0
 
     def add(
         self, time: float, place: complex, sigma: float, turned: float, own_speed: float
@@ -63,11 +78,9 @@ class Course:
             return None
         direction, middle = cmath.phase(self._sum), time - span / 2
         chord = Chord(direction, 0.05 + sigma / length, length / span, self._own / span, middle)
-        if self.chord:
-            self.speed_rate = (chord.speed - self.chord.speed) / (middle - self.chord.time)
         self._compare_turns(cmath.phase(self._plain_sum), self._weighted_yaw / span)
         self._begin(time)
-        self.chord = chord
+        self._chords.append(chord)
         return chord
 
     def _begin(self, time: float) -> None:

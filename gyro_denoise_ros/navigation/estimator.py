@@ -14,6 +14,7 @@ from gyro_denoise_ros.navigation.screening import age_of
 from gyro_denoise_ros.navigation.state import (
     ACCEL_SCALE,
     ATTITUDE,
+    GYRO_BIAS,
     MOUNT_PITCH,
     ODOM,
     POSITION,
@@ -36,6 +37,8 @@ SHIFTED, MOVED = math.radians(6.0), math.radians(25.0)
 """How far from its calibration the mounting may be learned to be; and gravity may be at a start."""
 STRAINED = 6.0
 NOTE_TICKS = 50
+ANCHORING = 60.0
+REST_BIAS_SIGMA = 2e-3
 SUBTLE = np.r_[YAW_RESPONSE : YAW_RESPONSE + 3, ACCEL_SCALE : ACCEL_SCALE + 2, SLIP, SQUAT]
 SETTLING = 8.0
 """Seconds of aided driving before the `SUBTLE` states may move. A start would mislead them."""
@@ -57,6 +60,7 @@ class Estimator:
         self._anchor = None if vehicle.mount is None else vehicle.mount.copy()
         self._toppled, self._ticks, self._ever_ran = 0.0, 0, False
         self._unsettled, self._held_back = 0.0, np.zeros(len(SUBTLE))
+        self._rest_bias: Floats | None = None
         self._asked: tuple[Floats, float, Floats] | None = None
         self.ekf.core["frozen"] = True
 
@@ -167,6 +171,9 @@ class Estimator:
         for index in PRIORS:
             ekf.forget(index)
         self.vehicle.recall(ekf)
+        if self._rest_bias is not None:
+            ekf.x[GYRO_BIAS : GYRO_BIAS + 3] = self._rest_bias
+            ekf.reopen(GYRO_BIAS, (REST_BIAS_SIGMA,) * 3)
         self.mount.begin(ekf, up, mount)
         self._unsettled = SETTLING
         self._held_back = np.sqrt(ekf.covariance.diagonal()[SUBTLE])
@@ -204,6 +211,7 @@ class Estimator:
             "the IMU has been moved since it was calibrated, so the vehicle is being learned again"
         )
         self.vehicle, self._anchor = Vehicle(self._network), None
+        self._unsettled = min(self._unsettled, 0.0) and -1e-9
 
     def _supervise(self, tick: Tick) -> None:
         """Notice when the filter's idea of the vehicle cannot be right."""
@@ -223,10 +231,13 @@ class Estimator:
             self._health.counts["mounting_reopened"] += 1
             self._constraints.relax()
             ekf.widen(MOUNT_PITCH, (0.1, 0.1))
-        if self._unsettled > 0 and ekf.speed**2 > 25 * ekf.speed_variance:
+        if ekf.speed**2 > 25 * ekf.speed_variance:
+            before = self._unsettled
             self._unsettled -= tick.duration * (1.0 if receiver.aiding else 0.2)
-            if self._unsettled <= 0:
+            if self._unsettled <= 0 < before:
                 ekf.covariance[SUBTLE, SUBTLE] += self._held_back**2
+        if self.vehicle.stops.stopped and self.vehicle.stops.still_for > 2:
+            self._rest_bias = ekf.x[GYRO_BIAS : GYRO_BIAS + 3].copy()
         self._ticks += 1
         if self._ticks % NOTE_TICKS == 0:
             self._take_stock()
@@ -251,6 +262,6 @@ class Estimator:
         self._health.warnings.pop("moved", None)
         if self._anchor is not None and self._anchor[0] @ ekf.mount[0] < math.cos(SHIFTED):
             self._forget_vehicle()
-        if self._anchor is None:
+        if self._anchor is None and self._unsettled < -ANCHORING:
             self._anchor = ekf.mount.copy()
         self.vehicle.note(ekf)

@@ -1,6 +1,7 @@
 """Which way the IMU sits in the vehicle: from TF, from a calibration, or from the driving."""
 
 import math
+from collections import deque
 from enum import Enum, auto
 
 import numpy as np
@@ -22,6 +23,9 @@ BACKWARD, FORWARD_CREDIT = 40.0, 500.0
 """Metres of net reversing after which that way is forward; and the most that counts against it."""
 ROLL_SLACK = math.radians(3.0)
 CHECK_TICKS = 10
+LONGEST_WAIT = 5.0
+STRAYED = math.radians(20.0)
+"""How far the filter must have pulled away from the axes it was given, for them to be doubted."""
 
 
 class Source(Enum):
@@ -40,6 +44,8 @@ class Mount:
         self._tf = Mounting(0, 0)
         self._ticks = self._objections = 0
         self._travelled = 0.0
+        self._unseen: deque[tuple[float, float, Floats, Floats]] = deque()
+        self._first_forward = np.zeros(3)
 
     def begin(self, ekf: Filter, up: Floats, known: Floats | None) -> None:
         """Choose the first axes: `known` from before if there are any, else TF's, else a guess."""
@@ -53,11 +59,15 @@ class Mount:
             ekf.mount[:], self.source = told, Source.TF
         else:
             ekf.mount[:], self.source = axes_from(up, np.zeros(3)), Source.GUESS
+        self._first_forward = ekf.mount[0].copy()
+        self._unseen.clear()
         self._place_sensors(ekf, levers=known is None)
 
     def tell(self, ekf: Filter | None, tf: Mounting) -> bool:
         """Take news from TF. True if the filter has to start again on other axes."""
         before, self._tf = self._tf, tf
+        if tf.imu_orientation != before.imu_orientation:
+            self._health.warnings.pop("tf", None)
         if ekf is None:
             return False
         moved = (tf.imu_position, tf.antenna_position) != (
@@ -84,17 +94,24 @@ class Mount:
         """Follow a tick. True if the axes were far off, and the filter has to start again."""
         if self.waits(since_stop) and since_stop > 0:
             self._see_pull_away(ekf, tick)
-        speed, speed_rate = math.nan, 0.0
-        if course.chord and abs(ekf.time - course.chord.time) < 4:
-            speed, speed_rate = course.chord.speed, course.speed_rate
-        gyro = ekf.mean_gyro - ekf.x[GYRO_BIAS : GYRO_BIAS + 3]
-        self._finder.update(ekf.mean_accel, gyro, tick.duration, speed, speed_rate)
+        self._unseen.append((ekf.time, tick.duration, ekf.mean_accel.copy(), ekf.mean_gyro.copy()))
         if ekf.speed**2 > 4 * ekf.speed_variance:
             self._travelled = min(self._travelled + ekf.speed * tick.duration, FORWARD_CREDIT)
         self._ticks += 1
-        if self._ticks % CHECK_TICKS or since_stop == 0:
+        if self._ticks % CHECK_TICKS:
             return False
-        return self._check(ekf, troubled=troubled)
+        self._show_finder(ekf, course)
+        return since_stop > 0 and self._check(ekf, troubled=troubled)
+
+    def _show_finder(self, ekf: Filter, course: Course) -> None:
+        """Readings wait until the fixes on both sides of them have given their speed."""
+        unseen, bias = self._unseen, ekf.x[GYRO_BIAS : GYRO_BIAS + 3]
+        while unseen:
+            speed, speed_rate = course.speed_at(unseen[0][0])
+            if math.isnan(speed) and abs(ekf.time - unseen[0][0]) < LONGEST_WAIT:
+                break
+            _, duration, accel, gyro = unseen.popleft()
+            self._finder.update(accel, gyro - bias, duration, speed, speed_rate)
 
     def _check(self, ekf: Filter, *, troubled: bool) -> bool:
         found = self._finder.rotation()
@@ -105,22 +122,30 @@ class Mount:
         roll = math.asin(min(max(found[2] @ ekf.mount[1], -1.0), 1.0))
         if abs(roll) > ROLL_SLACK and self._ticks > 300:
             spin(ekf.mount, (0.05 * (roll - math.copysign(ROLL_SLACK, roll)), 0.0, 0.0))
-        if not self._finder.knows_forward:
-            return False
-        agrees = found[0] @ ekf.mount[0] > math.cos(CONTRADICTION)
-        self._objections = 0 if agrees else self._objections + 1
-        crosswise = abs(found[0] @ ekf.mount[0]) < math.cos(CONTRADICTION)
-        if self.source is Source.GUESS or (self._objections >= 5 and (crosswise or troubled)):
-            if self.source is Source.TF:
-                self._health.warnings["tf"] = (
-                    "the IMU's transform on /tf_static contradicts the direction of driving, "
-                    "so it is ignored: correct its yaw"
-                )
-            self.source = Source.DRIVING
-            if not agrees:
+        strayed = ekf.mount[0] @ self._first_forward < math.cos(STRAYED)
+        if self._finder.knows_forward:
+            agreement = found[0] @ self._first_forward
+            objects = agreement < math.cos(CONTRADICTION)
+            self._objections = self._objections + 1 if objects else 0
+            crosswise = abs(agreement) < math.cos(CONTRADICTION)
+            needed = 1 if self.source is Source.GUESS else 4 if strayed or troubled else 30
+            if self._objections >= needed and (crosswise or needed < 30):
                 ekf.mount[:] = found
-            return not agrees
+                return self._overrule()
+            if self.source is Source.GUESS:
+                self.source = Source.DRIVING
+        if ekf.mount[0] @ self._first_forward < math.cos(CONTRADICTION) and not self._objections:
+            return self._overrule()
         return False
+
+    def _overrule(self) -> bool:
+        if self.source is Source.TF:
+            self._health.warnings["tf"] = (
+                "the IMU's transform on /tf_static contradicts the direction of driving, "
+                "so its rotation is ignored: correct its yaw"
+            )
+        self.source = Source.DRIVING
+        return True
 
     def _see_pull_away(self, ekf: Filter, tick: Tick) -> None:
         velocity = ekf.x[VELOCITY : VELOCITY + 3]
@@ -128,6 +153,7 @@ class Mount:
         if speed > 0.1 + 5 * math.sqrt(ekf.speed_variance) and abs(tick.rate[2]) < 0.3 * speed:
             ekf.mount[:] = axes_from(ekf.mount[2].copy(), velocity @ ekf.attitude)
             ekf.forget(MOUNT_PITCH)
+            self._first_forward = ekf.mount[0].copy()
             self.source = Source.DRIVING
 
     def _told_axes(self, up: Floats) -> Floats | None:
@@ -135,7 +161,6 @@ class Mount:
             return None
         told = quat2mat(np.roll(self._tf.imu_orientation, 1))
         if told[2] @ up > math.cos(CONTRADICTION):
-            self._health.warnings.pop("tf", None)
             return told
         self._health.warnings["tf"] = (
             "the IMU's transform on /tf_static contradicts gravity, so its rotation is ignored: "

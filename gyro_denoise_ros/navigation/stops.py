@@ -40,7 +40,7 @@ class Stops:
         self._idle = np.zeros(2)
         """The mean log shake at stops, and the ticks that it stands on."""
         self._features = (1.0, 0.0, 0.0, 0.0, 0.0)
-        self._odds = self._still_for = 0.0
+        self._odds = self.still_for = 0.0
 
     def parts(self) -> dict[str, Floats]:
         """What has been learned, as arrays that may be overwritten."""
@@ -48,7 +48,7 @@ class Stops:
 
     def interrupt(self) -> None:
         """What came before says nothing of what comes now."""
-        self.stopped, self.since, self._still_for = False, math.inf, 0.0
+        self.stopped, self.since, self.still_for = False, math.inf, 0.0
         self._stillness = Stillness()
 
     def decide(self, ekf: Filter, tick: Tick, net_odds: float, *, aided: bool) -> None:
@@ -57,10 +57,10 @@ class Stops:
         was_stopped = self.stopped
         still = self._odds > (STARTING if was_stopped else STOPPING) and not tick.gap
         still = still and self._stillness.ticks >= WINDOW and self._could_stand(ekf, tick)
-        self._still_for = self._still_for + tick.duration if still else 0.0
+        self.still_for = self.still_for + tick.duration if still else 0.0
         speed, sigma = abs(ekf.speed), math.sqrt(ekf.speed_variance)
         self.stopped = still and speed < 3 * sigma + SLACK
-        insists = self._still_for > INSISTENCE and self._odds > 3 * STOPPING and not aided
+        insists = self.still_for > INSISTENCE and self._odds > 3 * STOPPING and not aided
         if insists and not self.stopped and speed < 8 * sigma:
             ekf.widen_speed(speed, 0.0)
             self.stopped = True
@@ -116,7 +116,7 @@ class Stops:
         if abs(tick.rate[2]) > RATE_SLACK + 3.5 * bias_doubt + 2 * self._stillness.gyro_sway:
             return False
         push = math.hypot(tick.acceleration[0], tick.acceleration[1])
-        unsettled = 0.0 if self.stopped and self._still_for > 2 else ekf.tilt_doubt() * 30
+        unsettled = 0.0 if self.stopped and self.still_for > 2 else ekf.tilt_doubt() * 30
         return push < PUSH_SLACK + unsettled
 
 
