@@ -92,7 +92,8 @@ def evaluate(
         whole, dict(zip(parts, summaries, strict=True)), warm.name if warm else None
     )
     if len(evaluation.failures) == len(work):
-        raise InputError("; ".join(dict.fromkeys(evaluation.failures)))
+        first, *others = evaluation.failures
+        raise InputError(f"{first}; the other {len(others)} bags failed too" if others else first)
     return evaluation
 
 

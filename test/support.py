@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gyro_denoise_ros.cli.main import main
+from gyro_denoise_ros.compiling import NOTICE
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.simulator import Gnss, Scenario, Wheels, simulate
 from gyro_denoise_ros.recordings.writer import write_recording
@@ -31,7 +32,7 @@ def refusal(capsys, *words):
     """The one line with which the command line refuses these words."""
     status, _, errors = gyro_denoise(capsys, *words)
     assert status == 2
-    (line,) = errors.splitlines()
+    (line,) = errors.removeprefix(f"{NOTICE}\n").splitlines()
     return line
 
 
@@ -40,6 +41,13 @@ def town_drive():
     """200 simulated seconds with every kind of aid. Shared, so leave it unchanged."""
     gnss = Gnss(velocity_sigma=0.1, latency=0.25)
     return simulate(Scenario(seed=3, duration=200, gnss=gnss, wheels=Wheels(), tf=True))
+
+
+def first_seconds(seconds):
+    """The start of the town drive."""
+    drive = town_drive()
+    imu = drive.imu[: 100 * seconds + 1]
+    return Recording(imu, [aid for aid in drive.aids if aid.arrival_ns <= imu.arrival_ns[-1]])
 
 
 def bag_of(drive, path, aids=None):

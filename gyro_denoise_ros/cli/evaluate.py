@@ -98,7 +98,7 @@ def run(args: Namespace) -> int:
     options.warn(f"{drive.name}: {line}" for drive in evaluation.drives for line in drive.warnings)
     if evaluation.calibration:
         print(f"Starting warm, from {evaluation.calibration}.\n")
-    print(*map(as_text, evaluation.tables()), *verdicts, sep="\n\n")
+    print(*map(as_text, evaluation.tables()), *verdicts, sep="\n\n", flush=True)
     if args.json:
         evaluation.write_json(args.json)
     if args.report:
@@ -106,8 +106,10 @@ def run(args: Namespace) -> int:
     if args.junit:
         write_junit(args.junit, evaluation, verdicts)
     if evaluation.failures:
+        for failure in evaluation.failures:
+            options.notify(f"not evaluated: {failure}")
         share = f"{len(evaluation.failures)} of {len(evaluation.drives)} bags"
-        raise InputError(f"{share} could not be evaluated: {'; '.join(evaluation.failures)}")
+        raise InputError(f"{share} could not be evaluated")
     return 0 if all(verdict.passed for verdict in verdicts) else 1
 
 

@@ -23,6 +23,10 @@ class Remarks:
             self._warnings |= health.warnings
             self._counts += health.counts
 
+    def add(self, warning: str) -> None:
+        """Take a warning about the run as a whole."""
+        self._warnings[warning] = warning
+
     def lines(self) -> list[str]:
         """One warning a line, the gravest first."""
         lines = [*self._faults.values(), *self._unread, *self._warnings.values()]

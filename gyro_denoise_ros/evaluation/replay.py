@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.outages import Outage, withhold
 from gyro_denoise_ros.evaluation.remarks import Remarks
@@ -32,13 +34,17 @@ class Replay:
         self, name: Path, pieces: Iterable[Recording], outages: Sequence[Outage] = ()
     ) -> Iterator[tuple[Recording, Output]]:
         """Each piece with its output. No pose in all of them is an error."""
+        georeferenced = False
         for piece in withhold(pieces, outages):
             for aid in piece.aids:
                 self.pipeline.add(aid)
             output = self.pipeline.process(piece.imu)
             self.remarks.note(piece.warnings, self.pipeline.health())
             self.poses += len(output.poses)
+            georeferenced |= bool(np.isfinite(output.poses.geodetic[:, 0]).any())
             yield piece, output
         if not self.poses:
             cause = self.remarks.cause("the recording ends before the filter has aligned")
             raise InputError(f"{name}: no odometry: {cause}")
+        if not georeferenced:
+            self.remarks.add("there is no latitude or longitude: that takes usable GNSS fixes")

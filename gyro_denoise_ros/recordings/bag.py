@@ -13,6 +13,7 @@ from gyro_denoise_ros.samples import Aid, RawImu
 
 PIECE = 8192
 """Messages read at a time: enough to vectorise, few enough that memory stays flat."""
+SILENCE_NS = 5_000_000_000
 
 _DECODERS: dict[str, Callable[[Any, int], Aid]] = {
     "gps/fix": decode.decode_fix,
@@ -83,11 +84,15 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
         return Recording(imu, aids, frames.imu_frame, list(bag.warnings), frames.antenna_frame)
 
     previous, started = 0, False
+    first: dict[str, int] = {}
+    last: dict[str, int] = {}
     for topic, arrival, payload in bag.messages(roles):
         if len(payloads) + len(aids) >= PIECE and arrival > previous:
             yield piece()
             payloads, arrivals, aids = [], [], []
-        previous = arrival
+        if topic not in last:
+            first[topic] = arrival
+        previous = last[topic] = arrival
         if topic == imu_topic:
             payloads.append(payload)
             arrivals.append(arrival)
@@ -107,6 +112,10 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
             aids.append(mounting)
     if imu_topic and not started:
         raise bag.refusal(f"no message on {imu_topic} could be read")
+    for topic, arrival in last.items():
+        if roles[topic] != "tf_static" and previous - arrival > SILENCE_NS:
+            seconds = (arrival - first[topic]) / 1e9
+            bag.warn(f"{topic} stops after {seconds:.0f} s, though the recording goes on")
     yield piece()
 
 

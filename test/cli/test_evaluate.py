@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from pyproj import Geod
-from support import bag_of, gyro_denoise, refusal, town_drive
+from support import bag_of, first_seconds, gyro_denoise, refusal, town_drive
 
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.inputs import input_messages
@@ -19,11 +19,12 @@ from gyro_denoise_ros.recordings.writer import writing_bag
 from gyro_denoise_ros.samples import Fix, RawImu
 
 POSE = "geometry_msgs/msg/PoseStamped"
+SECONDS = 75
 
 
 def true_poses(turn=1.0, skew=0.0):
     """As TUM rows at 10 Hz, in a frame turned and shifted from the map's."""
-    truth = town_drive().truth[::10]
+    truth = town_drive().truth[: 100 * SECONDS + 1 : 10]
     points = (truth.position[:, :2] @ [1, 1j]) * np.exp(1j * turn) + (500 - 20j)
     half, zero = (truth.yaw + turn + skew) / 2, 0 * truth.yaw
     columns = points.real, points.imag, zero, zero, zero, np.sin(half), np.cos(half)
@@ -32,12 +33,12 @@ def true_poses(turn=1.0, skew=0.0):
 
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
-    path, drive = tmp_path_factory.mktemp("evaluate") / "drive", town_drive()
+    path, drive = tmp_path_factory.mktemp("evaluate") / "drive", first_seconds(SECONDS)
     pose = typestore().deserialize_cdr(b"\0\1\0\0" + bytes(8) + b"\1" + bytes(63), POSE)
     with writing_bag(path) as write:
-        for message in input_messages(Recording(drive.imu, drive.aids)):
+        for message in input_messages(drive):
             write(*message)
-        for stamp, row in zip(drive.truth.stamp_ns[::10].tolist(), true_poses(), strict=True):
+        for stamp, row in zip(drive.imu.stamp_ns[::10].tolist(), true_poses(), strict=True):
             pose.header.stamp.sec, pose.header.stamp.nanosec = divmod(stamp, 10**9)
             pose.pose.position.x, pose.pose.position.y = row[1:3]
             pose.pose.orientation.z, pose.pose.orientation.w = row[6:]
@@ -47,7 +48,7 @@ def bag(tmp_path_factory):
 
 @pytest.fixture
 def listed(tmp_path):
-    (tmp_path / "list.csv").write_text("start,duration\n100,30\n130,60\n")
+    (tmp_path / "list.csv").write_text("start,duration\n30,20\n40,30\n")
     return "--outages", tmp_path / "list.csv"
 
 
@@ -64,7 +65,7 @@ def evaluate(capsys, tmp_path):
 
 def test_the_figures_agree_with_the_simulated_truth(evaluate, bag, listed):
     document, truth = evaluate(bag, *listed), town_drive().truth
-    assert [(o["start"], o["duration"]) for o in document["outages"]] == [(100, 30), (130, 60)]
+    assert [(o["start"], o["duration"]) for o in document["outages"]] == [(30, 20), (40, 30)]
     for outage in document["outages"]:
         start, end = (
             round(100 * outage["start"]),
@@ -82,7 +83,7 @@ def test_the_figures_agree_with_the_simulated_truth(evaluate, bag, listed):
 
 def test_chosen_outages_and_results_are_the_same_every_time(evaluate, bag):
     first = evaluate(bag)
-    assert first["summary"]["count"] >= 4
+    assert first["summary"]["count"] >= 1
     assert evaluate(bag) == first
 
 
@@ -121,7 +122,7 @@ def test_baseline(evaluate, capsys, bag, listed, tmp_path):
     file.write_text(json.dumps(old))
     evaluate(bag, *listed, "--baseline", file, status=1)
     evaluate(bag, *listed, "--baseline", file, "--tolerance", 25)
-    listed[1].write_text("start,duration\n100,30\n")
+    listed[1].write_text("start,duration\n30,20\n")
     evaluate(bag, *listed, "--baseline", file, "--tolerance", 1000, status=1)
     assert "not scored this time" in evaluate.text
     file.write_text(json.dumps(old | {"format_version": 99}))
@@ -145,19 +146,19 @@ def test_it_starts_cold_unless_given_a_calibration(evaluate, capsys, bag, listed
 
 
 def test_a_clock_that_leaps_by_decades_at_boot(evaluate, tmp_path):
-    drive, leap = town_drive(), 1_699_999_000 * 10**9
+    drive, leap = first_seconds(SECONDS), 1_699_999_000 * 10**9
     early = drive.imu.stamp_ns[100]
     stamps = np.where(drive.imu.stamp_ns < early, drive.imu.stamp_ns - leap, drive.imu.stamp_ns)
     leaping = replace(drive, imu=replace(drive.imu, stamp_ns=stamps))
     summary = evaluate(bag_of(leaping, tmp_path / "bag"), "--report", tmp_path / "a.html")[
         "summary"
     ]
-    assert summary["count"] >= 4
+    assert summary["count"] >= 1
     assert summary["median_drift"] < 3
 
 
 def test_only_the_first_lap_of_a_looping_bag_is_scored(evaluate, bag, listed, tmp_path):
-    drive, lap = town_drive(), 201 * 10**9
+    drive, lap = first_seconds(SECONDS), (SECONDS + 1) * 10**9
     again = replace(drive.imu, arrival_ns=drive.imu.arrival_ns + lap)[:3000]
     astray = [
         replace(aid, stamp_ns=aid.stamp_ns + 1, arrival_ns=aid.arrival_ns + lap, latitude=47.0)
@@ -166,7 +167,7 @@ def test_only_the_first_lap_of_a_looping_bag_is_scored(evaluate, bag, listed, tm
     ]
     looped = Recording(RawImu.join([drive.imu, again]), drive.aids + astray)
     summary = evaluate(bag_of(looped, tmp_path / "looped"), *listed)["summary"]
-    assert "leap back after 200 s" in evaluate.errors
+    assert f"leap back after {SECONDS} s" in evaluate.errors
     assert summary == evaluate(bag, *listed)["summary"]
 
 

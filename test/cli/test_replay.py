@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
-from support import bag_of, gyro_denoise, refusal, town_drive
+from support import bag_of, first_seconds, gyro_denoise, refusal, shared_path, town_drive
 
 from gyro_denoise_ros.messages.encode import TYPES
 from gyro_denoise_ros.recordings import bag as reading
@@ -21,15 +21,9 @@ from gyro_denoise_ros.recordings.writer import writing_bag
 METRE = 1 / 111_000
 
 
-def first_minute():
-    drive = town_drive()
-    end = drive.imu.arrival_ns[6000]
-    return Recording(drive.imu[:6001], [aid for aid in drive.aids if aid.arrival_ns <= end])
-
-
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
-    return bag_of(first_minute(), tmp_path_factory.mktemp("replay") / "drive")
+    return bag_of(first_seconds(60), tmp_path_factory.mktemp("replay") / "drive")
 
 
 @pytest.fixture
@@ -94,7 +88,7 @@ def test_a_bag_of_all_output_topics(replay, bag):
 
 
 def test_without_gnss_there_is_odom_but_no_map_file(replay, capsys, tmp_path):
-    bag = bag_of(first_minute(), tmp_path / "blind", aids=[])
+    bag = bag_of(first_seconds(60), tmp_path / "blind", aids=[])
     rows = table(replay(bag, "track.csv"))
     assert np.isfinite(rows["odom_x"]).all()
     assert np.isnan(rows["latitude"]).all()
@@ -103,7 +97,7 @@ def test_without_gnss_there_is_odom_but_no_map_file(replay, capsys, tmp_path):
 
 
 def test_a_fault_that_leaves_no_output_spares_the_old_file(replay, capsys, tmp_path):
-    drive = first_minute()
+    drive = first_seconds(60)
     bag = bag_of(
         replace(drive, imu=replace(drive.imu, accel=drive.imu.accel / 9.81)), tmp_path / "g"
     )
@@ -113,8 +107,28 @@ def test_a_fault_that_leaves_no_output_spares_the_old_file(replay, capsys, tmp_p
     assert out.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("name", "status", "words"),
+    [
+        ("empty", 2, "topics found: none"),
+        ("no_imu_messages", 2, "/imu/data (Imu, 0)"),
+        ("ros1_no_gravity.bag", 2, "gravity"),
+        ("um7_ublox_car", 2, "--imu-topic"),
+        ("imu_stops_early", 0, "/imu/data stops after"),
+        ("no_fix", 0, "no latitude"),
+        ("ros1_slash_frame.bag", 0, "no latitude"),
+        ("ros1_upside_down.bag", 0, "no latitude"),
+    ],
+)
+def test_bags_from_the_field(capsys, tmp_path, name, status, words):
+    bag, out = shared_path(f"data/field/{name}"), tmp_path / "track.csv"
+    found, _, errors = gyro_denoise(capsys, "replay", bag, "--out", out)
+    assert (found, out.exists()) == (status, not status)
+    assert words in errors
+
+
 def test_dropped_samples_are_a_warning(capsys, tmp_path):
-    drive = first_minute()
+    drive = first_seconds(60)
     gyro = drive.imu.gyro.copy()
     gyro[3000] = np.nan
     bag = bag_of(replace(drive, imu=replace(drive.imu, gyro=gyro)), tmp_path / "bag")
@@ -162,7 +176,7 @@ def test_calibration_is_saved_and_starts_the_next_drive_warm(replay, bag, tmp_pa
 
 def test_memory_follows_neither_length_nor_cameras(replay, bag, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "PIECE", 1000)
-    drive = town_drive()
+    drive = first_seconds(120)
     with writing_bag(tmp_path / "long") as write:
         for index, message in enumerate(input_messages(Recording(drive.imu, drive.aids))):
             write(*message)

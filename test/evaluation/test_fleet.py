@@ -8,20 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from support import bag_of, gyro_denoise, refusal, town_drive
+from support import bag_of, first_seconds, gyro_denoise, refusal
 
 from gyro_denoise_ros import api
 from gyro_denoise_ros.evaluation import fleet
 
-OUTAGES = [api.Outage(100, 30)]
+OUTAGES = [api.Outage(35, 10)]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("fleet")
     (root / "monday").mkdir()
-    shutil.copytree(bag_of(town_drive(), root / "monday" / "van"), root / "tuesday" / "van")
-    bag_of(town_drive(), root / "tuesday" / "car.mcap")
+    shutil.copytree(bag_of(first_seconds(50), root / "monday" / "van"), root / "tuesday" / "van")
+    bag_of(first_seconds(50), root / "tuesday" / "car.mcap")
     (root / "monday" / "broken.mcap").write_text("not a bag")
     return root
 
@@ -33,14 +33,14 @@ def alone(folder):
 
 def test_a_bad_bag_is_reported_and_the_rest_go_on(capsys, folder, alone, tmp_path):
     for name in ("van", "broken"):
-        (tmp_path / f"{name}.outages.csv").write_text("start,duration\n100,30\n")
+        (tmp_path / f"{name}.outages.csv").write_text("start,duration\n35,10\n")
     outputs = "--json", tmp_path / "a.json", "--junit", tmp_path / "a.xml"
     status, text, errors = gyro_denoise(
         capsys, "evaluate", folder, "--outages", tmp_path, "--jobs", 2, *outputs
     )
     assert status == 2
-    last = errors.splitlines()[-1]
-    assert all(words in last for words in ("2 of 4 bags", "not an MCAP", "car.outages.csv"))
+    causes = "not an MCAP", "car.outages.csv", "2 of 4 bags"
+    assert all(map(str.__contains__, errors.splitlines()[-3:], causes))
     assert all(name in text for name in ("monday/van", "tuesday/van"))
     drifts = [outage["drift"] for outage in json.loads(outputs[1].read_text())["outages"]]
     assert drifts == [alone.outages[0].drift] * 2

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import bag_of, shared_path, town_drive
+from support import bag_of, first_seconds, shared_path
 
 from gyro_denoise_ros import api
 from gyro_denoise_ros.api import Outage
@@ -12,7 +12,8 @@ from gyro_denoise_ros.recordings import bag as reading
 from gyro_denoise_ros.recordings.bag import Recording, read_recording
 from gyro_denoise_ros.samples import Fix, GnssVelocity, WheelSpeed
 
-OUTAGES = [Outage(100, 30), Outage(100, 60), Outage(115.5, 30), Outage(170, 30)]
+OUTAGES = [Outage(60, 15), Outage(60, 45), Outage(70.5, 30), Outage(95, 15)]
+SECONDS = 110
 EVERY_SAMPLE = api.Settings(frequency=1000.0)
 
 
@@ -32,7 +33,7 @@ def estimates(bag, outages):
 
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
-    return bag_of(town_drive(), tmp_path_factory.mktemp("forks") / "whole")
+    return bag_of(first_seconds(SECONDS), tmp_path_factory.mktemp("forks") / "whole")
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def assert_equals_replay(estimate, cut, stamp):
 
 @pytest.mark.parametrize("outage", OUTAGES, ids=str)
 def test_equals_a_replay_with_the_fixes_physically_removed(tmp_path, bag, together, outage):
-    drive = town_drive()
+    drive = first_seconds(SECONDS)
     cut = bag_of(drive, tmp_path / "cut", without_gnss(drive, outage))
     poses = assert_equals_replay(
         together[outage], cut, drive.imu.stamp_ns[0] + round(outage.end * 1e9)
@@ -70,7 +71,7 @@ def test_the_same_holds_on_a_real_drive(tmp_path):
 
 
 def test_nothing_withheld_or_later_reaches_the_estimate(tmp_path, together):
-    drive, outage = town_drive(), OUTAGES[0]
+    drive, outage = first_seconds(SECONDS), OUTAGES[0]
     end = drive.imu.stamp_ns[0] + round(outage.end * 1e9)
     allowed = {aid for aid in without_gnss(drive, outage) if aid.arrival_ns <= end}
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
-from support import bag_of, town_drive
+from support import bag_of, first_seconds
 
 from gyro_denoise_ros import api
 from gyro_denoise_ros.evaluation.report.figures import BLUE, ORANGE
@@ -20,7 +20,7 @@ BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 
 @pytest.fixture(scope="module")
 def evaluation(tmp_path_factory):
-    bag = bag_of(town_drive(), tmp_path_factory.mktemp("report") / MARKUP)
+    bag = bag_of(first_seconds(100), tmp_path_factory.mktemp("report") / MARKUP)
     return api.evaluate(bag, pictures=True)
 
 

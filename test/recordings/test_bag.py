@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rosbags import rosbag2
-from support import town_drive
+from support import first_seconds
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.recordings import bag as reading
@@ -22,16 +22,14 @@ MODES = rosbag2.CompressionMode
 ZSTD_FRAME = b"\x28\xb5\x2f\xfd"
 
 
-def first_seconds(seconds):
-    drive = town_drive()
-    imu = drive.imu[: 100 * seconds]
-    aids = [a for a in drive.aids if a.arrival_ns <= imu.arrival_ns[-1]]
-    return Recording(imu, [aid for aid in aids if not isinstance(aid, Mounting)])
+def without_tf(seconds):
+    drive = first_seconds(seconds)
+    return Recording(drive.imu, [aid for aid in drive.aids if not isinstance(aid, Mounting)])
 
 
 @pytest.fixture(scope="module")
 def short():
-    return first_seconds(3)
+    return without_tf(3)
 
 
 def save(path, messages, plugin=MCAP, mode=MODES.NONE):
@@ -116,7 +114,7 @@ def test_a_missing_part_is_named(split, short):
 
 @pytest.mark.parametrize("plugin", [MCAP, SQLITE])
 def test_cut_off_is_read_as_far_as_it_goes(tmp_path, plugin):
-    whole = first_seconds(70)
+    whole = without_tf(70)
     bag = save(tmp_path / "bag", input_messages(whole), plugin)
     (file,) = bag.glob("bag.*")
     data = file.read_bytes()
@@ -132,7 +130,7 @@ def test_cut_off_is_read_as_far_as_it_goes(tmp_path, plugin):
 
 
 def test_a_damaged_chunk_costs_only_itself(tmp_path):
-    whole = first_seconds(70)
+    whole = without_tf(70)
     file = save(tmp_path / "bag", input_messages(whole), mode=MODES.STORAGE) / "bag.mcap"
     data = bytearray(file.read_bytes())
     start = data.index(ZSTD_FRAME, data.index(ZSTD_FRAME) + 1)
@@ -145,7 +143,7 @@ def test_a_damaged_chunk_costs_only_itself(tmp_path):
 
 
 def test_a_power_cut_that_leaves_zeros(tmp_path):
-    whole = first_seconds(70)
+    whole = without_tf(70)
     file = save(tmp_path / "bag", input_messages(whole), mode=MODES.STORAGE) / "bag.mcap"
     data = file.read_bytes()
     file.write_bytes(data[: data.rindex(ZSTD_FRAME) + 100].ljust(len(data), b"\0"))
@@ -155,7 +153,7 @@ def test_a_power_cut_that_leaves_zeros(tmp_path):
 
 
 def test_a_cut_off_ros1_bag_is_read_as_far_as_it_goes(tmp_path):
-    whole = first_seconds(70)
+    whole = without_tf(70)
     write_recording(whole, file := tmp_path / "old.bag")
     data = file.read_bytes()
     (active := tmp_path / "old.bag.active").write_bytes(data[: len(data) * 9 // 10])
@@ -170,7 +168,7 @@ def test_a_cut_off_ros1_bag_is_read_as_far_as_it_goes(tmp_path):
 
 @pytest.mark.parametrize("name", ["one.mcap", "one.db3", "ros1.bag"])
 def test_a_script_that_wrote_one_topic_after_another(tmp_path, name):
-    whole = first_seconds(40)
+    whole = without_tf(40)
     with writing_bag(tmp_path / name) as write:
         for message in sorted(input_messages(whole), key=lambda message: message[0]):
             write(*message)
@@ -247,6 +245,20 @@ def test_two_imu_topics_need_a_choice_unless_one_is_standard(tmp_path, short):
     assert_same(read_recording(bag, "rear/imu"), short)
     standard = save(tmp_path / "standard", renamed(short, data_raw=["imu/data", "imu/data_raw"]))
     assert_same(read_recording(standard), short)
+
+
+def test_a_topic_that_stops_early_is_named(tmp_path):
+    drive = without_tf(20)
+    write_recording(Recording(drive.imu[:1001], drive.aids), tmp_path / "bag")
+    (warning,) = read_recording(tmp_path / "bag").warnings
+    assert "/imu/data_raw stops after 10 s" in warning
+
+
+def test_speed_topics_with_other_names_are_taken_when_asked_for(tmp_path, short):
+    bag = save(tmp_path / "bag", renamed(short, vel=["fix_velocity"], twist=["encoders"]))
+    assert {type(aid) for aid in read_recording(bag).aids} == {Fix}
+    (piece,) = stream_recording(bag, vel_topic="fix_velocity", wheel_topic="/encoders")
+    assert_same(piece, short)
 
 
 def test_topics_in_a_namespace_are_found(tmp_path, short):
