@@ -54,7 +54,7 @@ def augmented(recordings: Sequence[Labelled], count: int, rng: Generator) -> Cli
     for _ in trange(count, desc="making clips", disable=None, leave=False):
         source = rng.random()
         if source < 0.5:
-            clip = _varied(_excerpt(recordings[rng.integers(len(recordings))], rng), rng)
+            clip = _varied(_excerpt(recordings[int(rng.integers(len(recordings)))], rng), rng)
         elif source < 0.65:
             clip = _excerpt(vehicles[rng.integers(len(vehicles))], rng)
         else:

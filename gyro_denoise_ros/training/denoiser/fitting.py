@@ -43,7 +43,7 @@ def loss_of(logits: Tensor, clips: Clips) -> Tensor:
     """
     known, rest = _judged(clips), clips.rest.nan_to_num()
     error = (known * (rest - torch.sigmoid(logits)))[..., None] * clips.turn * TICK
-    angle = error.unflatten(0, (-1, ANGLE_BLOCKS)).sum(dim=1) / ANGLE_UNIT
+    angle = torch.unflatten(error, 0, (-1, ANGLE_BLOCKS)).sum(dim=1) / ANGLE_UNIT
     weight = known * (FALSE_REST_COST + rest * (1 - FALSE_REST_COST))
     entropy = functional.binary_cross_entropy_with_logits(logits, rest, weight)
     return torch.log1p(angle.square().sum(dim=-1)).mean() + entropy
@@ -51,7 +51,7 @@ def loss_of(logits: Tensor, clips: Clips) -> Tensor:
 
 def score(net: RestNet, clips: Clips) -> Score:
     with torch.no_grad():
-        parts = clips.features.split(4 * BATCH, dim=1)
+        parts = torch.split(clips.features, 4 * BATCH, dim=1)
         logits = torch.cat([net(features)[0] for features in parts], dim=1)
     says_rest, known = (torch.sigmoid(logits) > OPENING_BELIEF).float(), _judged(clips)
     shares = [float(says_rest[known & (clips.rest == kind)].mean()) for kind in (1, 0)]

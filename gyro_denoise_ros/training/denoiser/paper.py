@@ -81,12 +81,10 @@ def predicting(
         _fit(net, torch.tensor(series).float().unfold(0, window + 1, 1), steps)
 
     def predict(imu: Imu) -> Floats:
-        windows = _past((imu.gyro - centre) / scale, window)
+        windows = torch.tensor(_past((imu.gyro - centre) / scale, window), dtype=torch.float32)
         with torch.no_grad():
             axes = [
-                torch.cat(
-                    [net(part) for part in torch.tensor(windows[:, axis]).float().split(1024)]
-                )
+                torch.cat([net(part) for part in torch.split(windows[:, axis], 1024)])
                 for axis, net in enumerate(nets)
             ]
         return centre + scale * torch.stack(axes, dim=1).numpy()
@@ -128,7 +126,7 @@ def _fit(net: Predictor, examples: Tensor, steps: int) -> None:
         optimiser = torch.optim.Adam(net.parameters(), RATE, fused=True)
         batches: list[Tensor] = []
         for _ in range(steps):
-            batches = batches or list(examples[torch.randperm(len(examples))].split(BATCH))
+            batches = batches or list(torch.split(examples[torch.randperm(len(examples))], BATCH))
             batch = batches.pop().to(device)
             optimiser.zero_grad()
             (net(batch[:, :-1]) - batch[:, -1]).square().mean().backward()

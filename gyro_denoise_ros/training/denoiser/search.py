@@ -71,7 +71,7 @@ def explore(judge: Judge, ledger: Ledger, seed: int, rounds: int, seconds: float
             trials = [_timed(judge, tree) for tree in trees]
             ledger.add(dict(zip(METHODS, trials, strict=True)))
             controller.learn(trials[0].tree, trials[0].loss)
-            bar.total = min(rounds, int(len(ledger.rounds) * seconds / ledger.seconds) + 1)
+            bar.total = int(min(rounds, len(ledger.rounds) * seconds / ledger.seconds + 1))
             bar.set_postfix({method: f"{best(ledger, method).loss:.4f}" for method in METHODS})
             bar.update()
 
