@@ -5,10 +5,10 @@ values of its constants are compiled in. It also passes over a cache that it can
 refuses to import when it can write none.
 """
 
-import ast
 import hashlib
 import os
 import pickle
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -21,6 +21,7 @@ import numpy as np
 from numba.core import event
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from gyro_denoise_ros.errors import InputError
@@ -67,7 +68,7 @@ class _Cache(NullCache):  # type: ignore[misc]
         self._stamp = _stamp(root, function.__module__)
 
     def load_overload(self, signature: object, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # All that loading needs: the compiler is left unimported.
         for path in self._paths(signature, context):
             with suppress(OSError):
                 if (data := path.read_bytes()).startswith(self._stamp):
@@ -110,19 +111,18 @@ def _read(root: Path, module: str) -> tuple[bytes, set[str]]:
     path = root.joinpath(*module.split("."))
     for file in (path.with_suffix(".py"), path / "__init__.py"):
         if file.is_file():
-            source, package = file.read_bytes(), module.split(".")[0]
+            source, package = file.read_text("utf-8"), module.split(".")[0]
             imports = {name for name in _imports(source) if name.split(".")[0] == package}
             return _digest(source), imports
     return b"", set()
 
 
-def _imports(source: bytes) -> Iterator[str]:
-    for statement in ast.parse(source).body:
-        if isinstance(statement, ast.Import):
-            yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom):
-            yield str(statement.module)
-            yield from (f"{statement.module}.{alias.name}" for alias in statement.names)
+def _imports(source: str) -> Iterator[str]:
+    """Every name that may be a module. Parsing the source would slow each start by 0.1 s."""
+    yield from re.findall(r"^import ([\w.]+)", source, re.MULTILINE)
+    for module, names in re.findall(r"^from (\S+) import (\([^)]*|.*)", source, re.MULTILINE):
+        yield module
+        yield from (f"{module}.{name}" for name in re.findall(r"\w+", names))
 
 
 def _digest(*parts: object) -> bytes:

@@ -3,8 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from gyro_denoise_ros.cli.options import add_settings, settings_from
-from gyro_denoise_ros.compiling import announcing
-from gyro_denoise_ros.pipeline import warm_up
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +10,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from gyro_denoise_ros.compiling import announcing
+    from gyro_denoise_ros.pipeline import warm_up
+
     with announcing(print):
         warm_up(settings_from(args))
     print("Compiled.")

@@ -83,7 +83,9 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
 
     def every(self, seconds: float, callback: Callable[[], object]) -> None:
         """A timer on real time, which goes on while a simulation is paused."""
-        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        # rclpy would pass its TimerInfo to any callback that has a parameter, even an optional one.
+        self.create_timer(seconds, lambda: callback(), clock=steady)
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
         """The parts' health and the values to report. Present conditions are added to `now`."""
