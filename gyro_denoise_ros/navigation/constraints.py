@@ -14,7 +14,8 @@ SIDE_CORNERING = 0.03
 """Per m/s²."""
 SWING = 0.5
 """Metres: the doubt in the point about which the body rocks."""
-STRAIN_MEMORY = 2.0
+STRAIN_MEMORY = 3.0
+HARDEST = 9.0
 
 
 class Constraints:
@@ -40,7 +41,10 @@ class Constraints:
         side = SIDE**2 + (SIDE_SHARE * speed) ** 2 + (SWING * roll_rate) ** 2
         side += (SIDE_CORNERING * speed * yaw_rate) ** 2
         lift = LIFT**2 + (LIFT_SHARE * speed) ** 2 + (SWING * pitch_rate) ** 2
-        pull = complex(sideways * left / math.sqrt(side), up / math.sqrt(lift))
+        pull = complex(
+            sideways * left / math.sqrt(side + left_spread), up / math.sqrt(lift + up_spread)
+        )
+        pull *= HARDEST / max(abs(pull), HARDEST)
         self._strain += min(tick.duration / STRAIN_MEMORY, 1.0) * (pull - self._strain)
         lost = speed_spread > 2 * UNKNOWN_SPEED**2
         variances = (

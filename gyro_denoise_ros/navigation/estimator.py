@@ -32,6 +32,8 @@ from gyro_denoise_ros.speed.adaptation import log_odds
 LEVELLING = 0.45
 """Seconds of samples from which the first tilt is taken."""
 FASTEST = 120.0
+UNSURE = 1.5
+"""m/s. With a larger sigma, a speed within it of zero does not move odom."""
 TOPPLED = math.cos(math.radians(50.0))
 SHIFTED, MOVED = math.radians(6.0), math.radians(25.0)
 """How far from its calibration the mounting may be learned to be; and gravity may be at a start."""
@@ -64,11 +66,11 @@ class Estimator:
         self._asked: tuple[Floats, float, Floats] | None = None
         self.ekf.core["frozen"] = True
 
-    def restart(self, time: float, gyro: Floats, accel: Floats) -> None:
+    def restart(self, time: float, readings: Floats) -> None:
         """Time has leapt. Nothing is integrated over that, and all that was learned is kept."""
         ekf = self.ekf
         lost = min(abs(time - ekf.time), 60.0)
-        ekf.restart_history(time, gyro, accel)
+        ekf.restart_history(time, readings)
         if self.running:
             self._health.counts["realigned"] += 1
             reach = lost * (abs(ekf.speed) + 1.0)
@@ -123,6 +125,7 @@ class Estimator:
             ekf.look()
             self.vehicle.echo.take(ekf, tick, aided=aided)
         ekf.look()
+        ekf.core["credit"] = ekf.speed_variance < max(ekf.speed**2, UNSURE**2)
         if aided:
             stops.learn(ekf)
         self._supervise(tick)
@@ -154,7 +157,7 @@ class Estimator:
         for aid in aids:
             if isinstance(aid, Mounting):
                 self.mount.tell(None, aid)
-        self._gravity += ekf.mean_accel * tick.duration
+        self._gravity += ekf.readings[3:] * tick.duration
         self._levelled += tick.duration
         size = float(np.linalg.norm(self._gravity))
         if self._levelled < LEVELLING or size < 1e-3:
@@ -185,8 +188,9 @@ class Estimator:
             ekf.reopen(ODOM, (0.0,) * 4)
         ekf.reopen(POSITION, (doubt,) * 3)
         ekf.reopen(ATTITUDE + 2, (0.0,))
-        ekf.restart_history(ekf.time, ekf.mean_gyro.copy(), ekf.mean_accel.copy())
+        ekf.restart_history(ekf.time, ekf.readings)
         ekf.set_speed(0.0, UNKNOWN_SPEED)
+        ekf.core["credit"] = 0.0
         if self.receiver.earth:
             self.receiver.lose_heading(ekf)
         self._noise.begin(ekf)
@@ -220,6 +224,10 @@ class Estimator:
         self._toppled = max(self._toppled + (-tick.duration if upright else tick.duration), 0.0)
         if self._toppled > 3 or not abs(ekf.speed) < FASTEST:
             self._health.counts["realigned"] += 1
+            self._health.warnings["motion"] = (
+                "the IMU did not move like a wheeled vehicle, so the filter started again: "
+                "fix it firmly to the body"
+            )
             self.running, self._toppled, ekf.core["frozen"] = False, 0.0, True
             return
         troubled = receiver.recoveries > 1.2 or self._constraints.strain > STRAINED / 2
@@ -260,6 +268,7 @@ class Estimator:
         ):
             return
         self._health.warnings.pop("moved", None)
+        self._health.warnings.pop("motion", None)
         if self._anchor is not None and self._anchor[0] @ ekf.mount[0] < math.cos(SHIFTED):
             self._forget_vehicle()
         if self._anchor is None and self._unsettled < -ANCHORING:

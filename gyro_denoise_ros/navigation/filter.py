@@ -39,6 +39,8 @@ class Tick(NamedTuple):
     """The part of `duration` that had no samples."""
     turned: float
     """The yaw since the start by the gyro alone."""
+    coarseness: float
+    """The gyro's resolution, times the share of its readings that repeat."""
     rate: Vector
     force: Vector
     acceleration: Vector
@@ -74,8 +76,7 @@ class Filter:
         self.attitude: Floats = self.core["attitude"]
         self.mount: Floats = self.core["mount"]
         self.samples: Floats = self.core["samples"]
-        self.mean_gyro: Floats = self.core["mean_gyro"]
-        self.mean_accel: Floats = self.core["mean_accel"]
+        self.readings: Floats = self.core["readings"]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy's parts must be views of its own record."""
@@ -200,7 +201,7 @@ class Filter:
         self.widen_speed(sigma, 0.3 + 0.2 * math.hypot(speed, sigma))
         self.look()
 
-    def restart_history(self, time: float, gyro: Floats, accel: Floats) -> None:
+    def restart_history(self, time: float, readings: Floats) -> None:
         """Drop the open tick and the past, and go on from these readings at this time."""
         core = self.core
         turned = core["history"][core["ticks"] % HISTORY, TURNED]
@@ -210,8 +211,11 @@ class Filter:
         core["history"][:, TURNED] = turned
         for name in ("duration", "gap", "gyro_sum", "accel_sum", "body_sum", "acceleration"):
             core[name] = 0.0
-        core["last_gyro"] = core["mean_gyro"] = gyro
-        core["last_accel"] = core["mean_accel"] = accel
+        core["readings"], core["last_gyro"], core["last_accel"] = (
+            readings,
+            readings[:3],
+            readings[3:],
+        )
         core["force"] = 0.0, 0.0, GRAVITY
         self.time = time
         self.gained.extend([self.gained[-1]] * HISTORY)

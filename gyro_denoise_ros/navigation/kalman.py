@@ -50,7 +50,9 @@ SMOOTHING = 0.25
 
 
 @kernel(error_model="numpy")
-def close_tick(held: Held) -> tuple[float, float, float, Vector, Vector, Vector, Vector, Vector]:
+def close_tick(
+    held: Held,
+) -> tuple[float, float, float, float, Vector, Vector, Vector, Vector, Vector]:
     """Turn the tick's sums into means, and carry the covariance over it. Gives a `Tick`."""
     core = held[0]
     duration, gap, mount = core["duration"], core["gap"], core["mount"]
@@ -62,8 +64,8 @@ def close_tick(held: Held) -> tuple[float, float, float, Vector, Vector, Vector,
     rate, force = turn(mount, rate), turn(mount, force)
     body = turn_back(core["attitude"], take(core["x"], VELOCITY))
     mean_body = body if gap else times(take(core["body_sum"], 0), 1 / duration)
-    put(core["mean_gyro"], 0, gyro)
-    put(core["mean_accel"], 0, accel)
+    put(core["readings"], 0, gyro)
+    put(core["readings"], 3, accel)
     put(core["mean_rate"], 0, rate)
     put(core["body_lag"], 0, plus(mean_body, body, -1.0))
     core["speed"] = dot(row(mount, 0), mean_body)
@@ -80,12 +82,13 @@ def close_tick(held: Held) -> tuple[float, float, float, Vector, Vector, Vector,
     for i in range(TRACE):
         history[(ticks + 1) % HISTORY, i] = now[i]
     core["ticks"] += 1
-    core["duration"] = core["gap"] = 0.0
+    coarseness = core["finest"] * core["repeats"] / duration
+    core["duration"] = core["gap"] = core["finest"] = core["repeats"] = 0.0
 
     _fill_dynamics(core, duration, rate[2], force, gained)
     _propagate(core, duration)
-    acceleration = take(core["acceleration"], 0)
-    return duration, gap, now[TURNED], rate, force, acceleration, gyro_shake, accel_shake
+    smoothed = take(core["acceleration"], 0)
+    return duration, gap, now[TURNED], coarseness, rate, force, smoothed, gyro_shake, accel_shake
 
 
 @kernel

@@ -13,7 +13,7 @@ from gyro_denoise_ros.navigation.course import Course
 from gyro_denoise_ros.navigation.filter import Filter, Tick
 from gyro_denoise_ros.navigation.geometry import spin
 from gyro_denoise_ros.navigation.state import ANTENNA, GYRO_BIAS, LEVER, MOUNT_PITCH, VELOCITY
-from gyro_denoise_ros.samples import Floats, Mounting
+from gyro_denoise_ros.samples import TICK, Floats, Mounting
 
 CONTRADICTION = math.radians(35.0)
 """An angle between two ideas of the axes that no slope, bend or rough guess explains."""
@@ -22,7 +22,8 @@ PULLING_AWAY = 6.0
 BACKWARD, FORWARD_CREDIT = 40.0, 500.0
 """Metres of net reversing after which that way is forward; and the most that counts against it."""
 ROLL_SLACK = math.radians(3.0)
-CHECK_TICKS = 10
+CHECK_TICKS, GLIMPSE_TICKS = 10, 5
+GLIMPSE = GLIMPSE_TICKS * TICK
 LONGEST_WAIT = 5.0
 STRAYED = math.radians(20.0)
 """How far the filter must have pulled away from the axes it was given, for them to be doubted."""
@@ -44,7 +45,8 @@ class Mount:
         self._tf = Mounting(0, 0)
         self._ticks = self._objections = 0
         self._travelled = 0.0
-        self._unseen: deque[tuple[float, float, Floats, Floats]] = deque()
+        self._unseen: deque[tuple[float, Floats]] = deque()
+        self._readings = np.zeros(6)
         self._first_forward = np.zeros(3)
 
     def begin(self, ekf: Filter, up: Floats, known: Floats | None) -> None:
@@ -94,10 +96,13 @@ class Mount:
         """Follow a tick. True if the axes were far off, and the filter has to start again."""
         if self.waits(since_stop) and since_stop > 0:
             self._see_pull_away(ekf, tick)
-        self._unseen.append((ekf.time, tick.duration, ekf.mean_accel.copy(), ekf.mean_gyro.copy()))
+        self._readings += ekf.readings
         if ekf.speed**2 > 4 * ekf.speed_variance:
             self._travelled = min(self._travelled + ekf.speed * tick.duration, FORWARD_CREDIT)
         self._ticks += 1
+        if self._ticks % GLIMPSE_TICKS == 0:
+            self._unseen.append((ekf.time - GLIMPSE / 2, self._readings / GLIMPSE_TICKS))
+            self._readings[:] = 0.0
         if self._ticks % CHECK_TICKS:
             return False
         self._show_finder(ekf, course)
@@ -110,8 +115,8 @@ class Mount:
             speed, speed_rate = course.speed_at(unseen[0][0])
             if math.isnan(speed) and abs(ekf.time - unseen[0][0]) < LONGEST_WAIT:
                 break
-            _, duration, accel, gyro = unseen.popleft()
-            self._finder.update(accel, gyro - bias, duration, speed, speed_rate)
+            _, readings = unseen.popleft()
+            self._finder.update(readings[3:], readings[:3] - bias, GLIMPSE, speed, speed_rate)
 
     def _check(self, ekf: Filter, *, troubled: bool) -> bool:
         found = self._finder.rotation()

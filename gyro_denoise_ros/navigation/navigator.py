@@ -169,7 +169,7 @@ class Navigator:
             clock = imu.clock.item(i)
             if self._fresh or imu.restart[i]:
                 self._integrate(imu, start, i, slots, table)
-                estimator.restart(clock, imu.gyro[i] + imu.removed_bias[i], imu.accel[i])
+                estimator.restart(clock, np.append(imu.gyro[i] + imu.removed_bias[i], imu.accel[i]))
                 self._fresh = False
             else:
                 slot, slots[i] = slots[i], -1

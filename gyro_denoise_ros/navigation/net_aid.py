@@ -21,6 +21,8 @@ LASTING = 30.0
 HARD_BRAKING, JERK_GATE = -2.5, 0.5
 """m/s in a second; and the most by which that may pull the speed down."""
 ERROR_MEMORY = 600
+DISSENT, DISSENT_MEMORY = 2.2, 12.0
+"""When the network is this many sigmas from the filter for this many seconds, both are doubted."""
 
 
 class NetAid:
@@ -32,7 +34,7 @@ class NetAid:
         self.trust = 0.0
         self._errors = np.array([0.0, 0.1**2, 1.0])
         """Lessons taken, and the mean squared errors of yaw rate and of change of speed."""
-        self._ticks = 0
+        self._ticks, self._dissent = 0, 0.0
 
     def parts(self) -> dict[str, Floats]:
         """What has been learned, as arrays that may be overwritten."""
@@ -58,6 +60,7 @@ class NetAid:
         change = speeds.delta_v.item(row)
         change_miss = change - (abs(ekf.speed) - abs(ekf.speed_before(1.05)))
         if aided:
+            self._dissent = 0.0
             self.head.learn(self.speed, speeds.features[row], abs(ekf.speed))
             lessons = self._errors[0] = min(self._errors[0] + 1, ERROR_MEMORY)
             self._errors[1:] += ((yaw_miss**2, change_miss**2) - self._errors[1:]) / (lessons + 5)
@@ -73,6 +76,12 @@ class NetAid:
         ekf.rows[0, NET_ERROR] = SLOW * sigma
         residual = self.adapted - sign * ekf.speed - SLOW * sigma * float(ekf.x[NET_ERROR])
         ekf.correct_one(residual, (WHITE * sigma) ** 2 + residual**2 / 4)
+        miss = (self.adapted - sign * ekf.speed) / math.sqrt(sigma**2 + ekf.speed_variance)
+        self._dissent += (min(max(miss, -5.0), 5.0) - self._dissent) / DISSENT_MEMORY
+        if abs(self._dissent) > DISSENT:
+            self._dissent /= 2
+            ekf.widen_speed(sigma, 0.0)
+            ekf.widen(ATTITUDE, (0.004, 0.004))
 
     def _fuse_change(self, ekf: Filter, change: float, miss: float) -> None:
         """A second's error in speed is the accelerometer's bias, and gravity through the tilt."""

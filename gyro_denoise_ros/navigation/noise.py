@@ -13,11 +13,14 @@ from gyro_denoise_ros.navigation.state import (
 )
 from gyro_denoise_ros.settings import Settings
 
-GYRO_DENSITY, ACCEL_DENSITY = 2e-4, 0.01
-GYRO_ALIASED, ACCEL_ALIASED = 0.15, 0.15
+GYRO_DENSITY, ACCEL_DENSITY = 3e-4, 0.025
+GYRO_ALIASED, ACCEL_ALIASED = 0.2, 0.15
 """The share of the vibration that behaves as white noise."""
 GYRO_SHARE = 0.002
 """Of the turn rate, per root second."""
+ACCEL_SHARE = 0.0
+ROUNDING = 0.2
+"""In root seconds: what a gyro's coarse steps lose."""
 SETTLING = 1e-3
 """Per root metre at first: lets the mounting leave a poor first guess."""
 SETTLING_DISTANCE = 100.0
@@ -31,7 +34,7 @@ class ImuNoise:
         self._settings = settings
         self._gyro = max(settings.gyro_noise_density, GYRO_DENSITY) ** 2
         self._accel = max(settings.accel_noise_density, ACCEL_DENSITY) ** 2
-        self._travelled = 0.0
+        self._travelled = self._coarseness = 0.0
 
     def begin(self, ekf: Filter) -> None:
         """Raise the bias walks to what the user measured at rest. Driving is never quieter."""
@@ -48,7 +51,9 @@ class ImuNoise:
         time = tick.duration
         roll, pitch, yaw = tick.rate
         gyro = (self._gyro + GYRO_SHARE**2 * (roll * roll + pitch * pitch + yaw * yaw)) * time
-        accel = self._accel * time
+        self._coarseness += min(time, 1.0) * (tick.coarseness - self._coarseness)
+        gyro += (ROUNDING * self._coarseness) ** 2 * time
+        accel = (self._accel + (ACCEL_SHARE * math.hypot(*tick.acceleration)) ** 2) * time
         turn, push = GYRO_ALIASED**2 * time, ACCEL_ALIASED**2 * time
         (p, q, r), (x, y, z) = tick.gyro_shake, tick.accel_shake
         angles = gyro + turn * p, gyro + turn * q, gyro + turn * r
@@ -64,9 +69,9 @@ class ImuNoise:
 
 def _doubt_gap(ekf: Filter, gap: float) -> None:
     """What a vehicle can do unseen."""
-    tilt, yaw, speed = 0.01 * math.sqrt(gap), 0.02 * gap**1.5, 0.3 * gap**1.5
+    tilt, yaw, speed = 0.015 * gap, 0.025 * gap**1.5, 0.3 * gap**1.5
     ekf.widen(ATTITUDE, (tilt, tilt, yaw))
-    ekf.widen_speed(speed, 0.2)
+    ekf.widen_speed(speed, 2 * speed)
     ekf.widen(POSITION, (gap * speed / 2,) * 2)
 
 

@@ -12,6 +12,7 @@ from gyro_denoise_ros.navigation.geometry import (
     put,
     row,
     take,
+    times,
     turn,
     unit,
 )
@@ -106,7 +107,7 @@ def write_pose(held: Held, ahead: float, clock: float, spread: Floats, pose: Flo
     core = held[0]
     x, odom = core["x"], core["odom"]
     still = (0.0, 0.0, 0.0)
-    velocity = still if core["frozen"] else base_velocity(core)
+    velocity = still if core["frozen"] else times(base_velocity(core), core["credit"])
     put(pose, _TWIST, velocity)
     put(pose, _TWIST + 3, still if core["frozen"] else take(core["rate"], 0))
     put(pose, _ODOM, plus(take(x, ODOM), turn(odom, velocity), ahead))

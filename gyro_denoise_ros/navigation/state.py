@@ -100,8 +100,6 @@ _VECTORS = (
     "gyro_shake",
     "accel_shake",
     # Means over the last closed tick.
-    "mean_gyro",
-    "mean_accel",
     "mean_rate",
     "body_lag",  # the mean velocity in the sensor's axes, less its value at the tick's end
     "force",  # smoothed, in the vehicle's axes
@@ -122,10 +120,14 @@ CORE = np.dtype(
         ("work", np.float64, (MOVING, STATES)),
         ("history", np.float64, (HISTORY, TRACE)),
         ("ticks", np.int64),  # the history's row ticks % HISTORY is the present
+        ("readings", np.float64, 6),  # the means of gyro and accelerometer in the last closed tick
         ("samples", np.float64, (SAMPLES, 7)),
         ("taken", np.int64),
         ("duration", np.float64),
         ("gap", np.float64),
+        ("repeats", np.float64),  # seconds for which a gyro axis kept its reading, over three
+        ("finest", np.float64),  # the least change of a reading, or zero
+        ("credit", np.float64),  # 0 while the speed is unknown, and odom only turns; else 1
         ("speed", np.float64),  # forward, in the last closed tick, before its corrections
         ("stretch", np.float64),  # map metres per metre
         ("frozen", np.bool_),  # the vehicle stands, so odom does not move

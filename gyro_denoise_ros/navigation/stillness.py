@@ -23,7 +23,7 @@ class Stillness:
 
     def update(self, ekf: Filter, tick: Tick) -> None:
         self.gyro_sway, self.accel_sway, self.shake = _measure(
-            self._ring, self.ticks, ekf.mean_gyro, ekf.mean_accel, sum(tick.accel_shake)
+            self._ring, self.ticks, ekf.readings, sum(tick.accel_shake)
         )
         self.ticks += 1
 
@@ -34,11 +34,11 @@ class Stillness:
 
 @kernel(error_model="numpy")
 def _measure(
-    ring: Floats, ticks: int, gyro: Floats, accel: Floats, shake: float
+    ring: Floats, ticks: int, readings: Floats, shake: float
 ) -> tuple[float, float, float]:
     newest, count = ticks % WINDOW, min(ticks + 1, WINDOW)
-    for axis in range(3):
-        ring[newest, axis], ring[newest, 3 + axis] = gyro[axis], accel[axis]
+    for column in range(_SHAKE):
+        ring[newest, column] = readings[column]
     ring[newest, _SHAKE] = shake
     gyro_sway = accel_sway = mean = 0.0
     for column in range(_SHAKE + 1):

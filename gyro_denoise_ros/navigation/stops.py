@@ -12,11 +12,12 @@ from gyro_denoise_ros.samples import Floats
 
 GYRO_SWAY, ACCEL_SWAY = 0.0025, 0.06
 """Where standing ends and rolling begins on a typical vehicle."""
-WEIGHTS, WEIGHT_SIGMAS = (0.0, -2.5, -2.0, -1.0, 0.0), (2.0, 0.7, 0.7, 0.7, 0.3)
+WEIGHTS, WEIGHT_SIGMAS = (0.0, -2.5, -2.0, -1.0, 0.0), (1.5, 0.4, 0.4, 0.5, 0.2)
 """The prior of a logistic test: a constant, both sways, shake above idle, and SpeedNet."""
 STOPPING, STARTING = 1.0, -1.0
 """Log odds."""
 SLACK, RATE_SLACK, PUSH_SLACK = 0.1, 0.003, 0.12
+MOVING = 0.3
 STANDING_SIGMA = 0.02
 INSISTENCE = 3.0
 """Seconds of clear stillness that outweigh a filter which is somewhat too sure of moving."""
@@ -85,13 +86,16 @@ class Stops:
         ekf.correct(residuals, (self._stillness.gyro_sway**2 + 4e-4**2,) * 3)
 
     def learn(self, ekf: Filter) -> None:
-        """While another sensor vouches for the filter's speed, take it as the answer."""
+        """While another sensor vouches for the filter's speed, take it as the answer.
+
+        A stop that is being held is not an answer, since it would only confirm itself.
+        """
         if self._stillness.ticks % LESSON_TICKS or self._stillness.ticks < WINDOW:
             return
         speed, sigma = abs(ekf.speed), math.sqrt(ekf.speed_variance)
-        standing = speed + sigma < SLACK
+        standing = speed + sigma < SLACK and not self.stopped
         chance = (1 + math.tanh(self._odds / 2)) / 2
-        if (standing or speed > 2 * (SLACK + sigma)) and abs(standing - chance) > 1e-3:
+        if (standing or speed > MOVING + 5 * sigma) and abs(standing - chance) > 1e-3:
             shared = self._doubt @ self._features
             slope = max(chance * (1 - chance), 0.05 * abs(standing - chance))
             share = 1 / (1 + slope * (shared @ self._features))

@@ -64,6 +64,11 @@ def take_sample(core: Core, gyro: Vector, accel: Vector, step: float, clock: flo
         gyro_change = turn(core["mount"], plus(gyro, take(core["last_gyro"], 0), -1.0))
         accel_change = turn(core["mount"], plus(accel, take(core["last_accel"], 0), -1.0))
         for axis in range(3):
+            change = abs(gyro[axis] - core["last_gyro"][axis])
+            if change < 1e-9:
+                core["repeats"] += step / 3
+            elif not 0 < core["finest"] < change:
+                core["finest"] = change
             core["gyro_shake"][axis] += (gyro_change[axis] * step) ** 2 / 2
             core["accel_shake"][axis] += (accel_change[axis] * step) ** 2 / 2
         _advance(core, gyro, accel, step)
@@ -81,9 +86,9 @@ def take_sample(core: Core, gyro: Vector, accel: Vector, step: float, clock: flo
 def _bridge(core: Core, gyro: Vector, accel: Vector, step: float) -> None:
     """Through a gap the vehicle neither rolls nor pitches, and its yaw rate changes evenly."""
     up, bias = row(core["mount"], 2), take(core["x"], GYRO_BIAS)
-    before = dot(up, plus(take(core["mean_gyro"], 0), bias, -1.0))
+    before = dot(up, plus(take(core["readings"], 0), bias, -1.0))
     after = dot(up, plus(gyro, bias, -1.0))
-    old = take(core["mean_accel"], 0)
+    old = take(core["readings"], 3)
     change = plus(accel, old, -1.0)
     change = plus(change, up, -dot(up, change))
     parts = math.ceil(step / GAP_STEP)
@@ -134,7 +139,7 @@ def _advance_odom(core: Core, step: float) -> None:
     odom = core["odom"]
     up = turn(odom, turn(core["mount"], row(core["attitude"], 2)))
     turning = plus(turn(odom, take(core["rate"], 0)), (up[1], -up[0], 0.0), ODOM_LEVELLING)
-    velocity = turn(odom, base_velocity(core))
+    velocity = times(turn(odom, base_velocity(core)), core["credit"])
     accumulate(core["x"], ODOM, plus(velocity, cross(turning, velocity), step / 2), step)
     spin(odom, times(turning, step))
 

@@ -12,7 +12,7 @@ MEMORY = 300
 NEIGHBOUR = 0.5
 PROOF = 4.0
 """The log evidence that full trust would have to show, beyond that of none."""
-CAUTION = 1.0
+CAUTION = 0.7
 
 
 class Trust:
