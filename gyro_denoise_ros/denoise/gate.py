@@ -16,8 +16,8 @@ from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.denoise.blocks import JITTER, MEAN, ROUNDING, SPREAD
 from gyro_denoise_ros.samples import TICK, Flags, Floats
 
-CLOSING_BELIEF, OPENING_BELIEF = 0.8, 0.5
-BELIEF_PACE = 0.3
+CLOSING_BELIEF, OPENING_BELIEF = 0.8, 0.4
+BELIEF_PACE = 0.2
 """At rest the belief is smoothed, so that one doubtful block does not cost a second of noise."""
 CLOSING_SIGMAS, OPENING_SIGMAS, SAMPLE_SIGMAS = 2.5, 4.3, 5.5
 RESTING_GAIN = 0.02
@@ -31,7 +31,7 @@ SETTLING = 10
 PROBATION = 20
 """The newest blocks may hold the start of a turn, and are forgotten if the gate opens."""
 NOISE_MEMORY = 200
-BIAS_MEMORY = 500
+BIAS_MEMORY = 250
 SECOND_OPINION = 900
 
 LARGEST_BIAS = math.radians(5.0)
@@ -47,6 +47,7 @@ GATE_STATE = np.dtype(
         ("count", np.int64),
         ("steady", np.int64),  # blocks for which the network has seen rest
         ("closed", np.int64),  # blocks of rest since the gate last opened, or zero
+        ("disputed", np.int64),  # steady blocks for which the gyro has read under half its bias
         ("rested", np.bool_),
         ("belief", np.float64),
         ("gain", np.float64),
@@ -122,11 +123,13 @@ def _end_block(state: np.void, statistics: Floats, belief: float) -> None:
     sigmas = OPENING_SIGMAS if state["closed"] else CLOSING_SIGMAS
     if state["steady"] >= SETTLING and _reads_bias(state, sigmas):
         state["closed"] = state["closed"] + 1 if state["closed"] else SETTLING
-        state["gain"] = RESTING_GAIN
+        state["gain"], state["disputed"] = RESTING_GAIN, 0
         _learn(state)
     else:
         state["doubt"][:] += (STEADY_WALK if state["steady"] else MOVING_WALK) ** 2 * TICK
-        if state["steady"] >= SECOND_OPINION and _level(state) < _norm(state["bias"]) / 2:
+        disputed = state["steady"] > 0 and _level(state) < _norm(state["bias"]) / 2
+        state["disputed"] = state["disputed"] + 1 if disputed else 0
+        if state["disputed"] >= SECOND_OPINION:
             state["doubt"][:] = LARGEST_BIAS**2  # What was learned was a turn, now over.
         _open(state)
     state["count"] = 0

@@ -109,6 +109,13 @@ def test_a_turn_that_was_taken_for_bias_is_unlearned():
     assert np.abs(out.gyro[between(imu, 140)].mean(axis=0)).max() < 1e-5
 
 
+def test_a_turn_that_cancels_the_bias_is_still_a_turn():
+    imu = taken_in(simulate(Scenario(legs=[Leg(160, 0)], vehicle=ROBOT, gnss=None)).imu)
+    turning, bias = between(imu, 100), np.radians([0, 0, 0.3])
+    out = denoised(imu, added=np.outer(~turning, bias) - imu.gyro.mean(axis=0))
+    assert out.gyro[turning, 2].mean() == pytest.approx(-bias[2], rel=0.05)
+
+
 @pytest.mark.parametrize("rate", [10.0, 100.0, 1000.0])
 def test_the_variance_is_true_at_rest_and_in_motion(rate):
     imu = resting(rate)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from gyro_denoise_ros.denoise.gate import OPENING_BELIEF, SETTLING
+from gyro_denoise_ros.denoise.gate import SETTLING
 from gyro_denoise_ros.samples import TICK
 from gyro_denoise_ros.training.denoiser.clips import BLOCKS, Clips
 from gyro_denoise_ros.training.denoiser.network import RestNet
@@ -53,7 +53,7 @@ def score(net: RestNet, clips: Clips) -> Score:
     with torch.no_grad():
         parts = torch.split(clips.features, 4 * BATCH, dim=1)
         logits = torch.cat([net(features)[0] for features in parts], dim=1)
-    says_rest, known = (torch.sigmoid(logits) > OPENING_BELIEF).float(), _judged(clips)
+    says_rest, known = (logits > 0).float(), _judged(clips)
     shares = [float(says_rest[known & (clips.rest == kind)].mean()) for kind in (1, 0)]
     return Score(float(loss_of(logits, clips)), *shares)
 
