@@ -23,33 +23,34 @@ class Bypass:
     in_use: bool = False
     _waiting: deque[tuple[int, Sample]] = field(default_factory=deque)
     _used: range = range(0)
-    _heard_ns: int = 0
+    _newest_denoised: int | None = None
 
     def raw(self, sample: Sample) -> list[Sample]:
         """The raw samples to use now."""
-        self._waiting.append((stamp_of(sample.payload), sample))
-        overdue = sample.received_ns - self.patience_ns
+        stamp = stamp_of(sample.payload)
+        if not self.in_use and stamp == self._newest_denoised:  # Its twin overtook it.
+            return []
+        self._waiting.append((stamp, sample))
+        self.in_use |= sample.received_ns - self._waiting[0][1].received_ns > self.patience_ns
         if not self.in_use:
-            if self._waiting[0][1].received_ns > overdue:
-                return []
-            if self._heard_ns > overdue:
-                self._waiting.popleft()
-                return []
-            self.in_use = True
-            self._used = range(self._waiting[0][0], 0)
-        self._used = range(self._used.start, self._waiting[-1][0] + 1)
+            return []
+        first = self._used.start if self._used else self._waiting[0][0]
+        self._used = range(first, stamp + 1)
         due = [waiting for _, waiting in self._waiting]
         self._waiting.clear()
         return due
 
     def denoised(self, sample: Sample) -> Sample | None:
         """The sample with its raw twin's time of arrival, or None if the twin was used."""
-        self.in_use, self._heard_ns = False, sample.received_ns
-        stamp = stamp_of(sample.payload)
+        stamp = self._newest_denoised = stamp_of(sample.payload)
         if stamp in self._used:
+            still_behind = self._used.stop - stamp > self.patience_ns // 2
+            self.in_use = self.in_use and still_behind
             return None
-        self._used = range(0)
-        while self._waiting and self._waiting[0][0] <= stamp:
+        self.in_use, self._used = False, range(0)
+        # Those ahead of the twin are samples that the denoiser dropped.
+        has_twin = any(waiting == stamp for waiting, _ in self._waiting)
+        while self._waiting and (has_twin or self._waiting[0][0] < stamp):
             twin_stamp, twin = self._waiting.popleft()
             if twin_stamp == stamp:
                 return sample._replace(arrival_ns=twin.arrival_ns)

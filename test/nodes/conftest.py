@@ -1,0 +1,147 @@
+"""A rig of real node processes, with drivers and subscribers on real DDS."""
+
+import itertools
+import json
+import os
+import shutil
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from gyro_denoise_ros.messages.encode import TYPES
+from gyro_denoise_ros.nodes.listener import Listener
+from gyro_denoise_ros.nodes.player import Player
+from gyro_denoise_ros.nodes.process import lone_node, wait_until
+from gyro_denoise_ros.nodes.trial import isolate, running
+from gyro_denoise_ros.pipeline import warm_up
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.inputs import input_messages
+from gyro_denoise_ros.recordings.simulator import ImuModel, Leg, Scenario, Wheels, simulate
+from gyro_denoise_ros.settings import Settings
+
+PATIENCE = 60.0
+"""Only a failing test waits this long."""
+
+_numbers = itertools.count()
+
+
+class Rig:
+    def __init__(self, stack, folder):
+        self._stack, self._folder, self._logs = stack, folder, {}
+        self.namespace = f"/rig_{os.getpid()}_{next(_numbers)}"
+        self.node = stack.enter_context(lone_node("rig", ["-r", f"__ns:={self.namespace}"]))
+        self.player = Player(self.node)
+        topics = TYPES | {"/diagnostics": "diagnostic_msgs/msg/DiagnosticArray"}
+        self.heard = stack.enter_context(Listener(self.node, topics))
+
+    def executable(self, name):
+        folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+        return shutil.which(name, path=folders) or pytest.skip(f"{name} is not on PATH")
+
+    def spawn(self, *command):
+        path = self._folder / f"{len(self._logs)}.log"
+        log = self._stack.enter_context(path.open("w"))
+        process = self._stack.enter_context(running(command, log))
+        self._logs[process] = path
+        return process
+
+    def node_process(self, name, **parameters):
+        words = ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        for key, value in parameters.items():
+            words += ["-p", f"{key}:={json.dumps(value)}"]
+        return self.spawn(self.executable(name), *words)
+
+    def start(self, *names, **parameters):
+        """Start executables, and wait until they and we have found each other."""
+        processes = [self.node_process(name, **parameters) for name in names]
+        self.heard.payloads["/diagnostics"].clear()
+        nodes = [name.removesuffix("_node") for name in names]
+        for node in ("denoiser", "speednet", "ekf") if nodes == ["deadreckon"] else nodes:
+            self.until(
+                lambda n=node: self.status(n) or any(p.poll() is not None for p in processes)
+            )
+        assert [process.poll() for process in processes] == [None] * len(names), self.logs()
+        return processes
+
+    def play(self, recording, rate=20.0):
+        return self.player.play(input_messages(recording), rate)
+
+    def drive(self, recording, rate=20.0):
+        """Play, and wait until the filter has published a pose for the end of the recording."""
+        self.play(recording, rate)
+        end = int(recording.imu.stamp_ns[-1])
+        self.until(lambda: abs(self.newest_stamp("odometry/global") - end) < 50_000_000)
+
+    def newest_stamp(self, topic):
+        stamps = [each.header.stamp for each in self.heard.messages(topic, slice(-1, None))]
+        return stamps[0].sec * 1_000_000_000 + stamps[0].nanosec if stamps else 0
+
+    def status(self, node):
+        """The node's newest diagnostic, if it has given one."""
+        for array in reversed(self.heard.messages("/diagnostics", slice(-9, None))):
+            if f"/{array.status[0].name}" == f"{self.namespace}/{node}":
+                return array.status[0]
+        return None
+
+    def values(self, node):
+        return {pair.key: pair.value for pair in self.status(node).values}
+
+    def says(self, node, words):
+        """Wait for a diagnostic with these words."""
+        self.until(lambda: self.status(node) and words in self.status(node).message)
+        return self.status(node)
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        assert client.wait_for_service(PATIENCE)
+        future = client.call_async(kind.Request(**fields))
+        self.until(future.done)
+        return future.result()
+
+    def until(self, condition):
+        assert wait_until(condition, PATIENCE), f"{self.logs()}\n{self.status('ekf')}"
+
+    def log(self, process):
+        return self._logs[process].read_text()
+
+    def logs(self):
+        return "\n".join(map(self.log, self._logs))
+
+
+@pytest.fixture(scope="session")
+def _compiled_and_isolated():
+    isolate()
+    warm_up(Settings())
+
+
+@pytest.fixture
+def rig(_compiled_and_isolated, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "ros_log"))
+    with ExitStack() as stack:
+        yield Rig(stack, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def drive():
+    """50 s: from rest, through two bends, with wheels and an IMU that is upside down."""
+    legs = [Leg(5, 0), Leg(12, 12), Leg(10, 10, 0.15), Leg(10, 14, -0.1), Leg(13, 12)]
+    imu = ImuModel(mounting=(3.14, 0.0, 1.57), position=(1.0, 0.2, 0.5))
+    return simulate(Scenario(seed=3, legs=legs, imu=imu, wheels=Wheels(), tf=True))
+
+
+@pytest.fixture(scope="session")
+def stretch(drive):
+    """Gives the drive's inputs between two times."""
+
+    def between(start=0.0, end=1e3):
+        low, high = (drive.imu.arrival_ns[0] + round(seconds * 1e9) for seconds in (start, end))
+        imu = drive.imu[(low <= drive.imu.arrival_ns) & (drive.imu.arrival_ns < high)]
+        aids = [
+            aid
+            for aid in drive.aids
+            if (not start or low <= aid.arrival_ns) and aid.arrival_ns < high
+        ]
+        return Recording(imu, aids)
+
+    return between

@@ -1,0 +1,167 @@
+"""What drivers and the system itself do to running nodes."""
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import Odometry
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Imu
+
+from gyro_denoise_ros.messages.decode import stamp_ns
+from gyro_denoise_ros.nodes.links import time_message
+from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.samples import GRAVITY, Fix, Mounting, RawImu, WheelSpeed
+
+SEPARATE = ("denoiser_node", "speednet_node", "ekf_node")
+
+
+def track(rig, topic="odom"):
+    messages = rig.heard.messages(topic)
+    points = [message.pose.pose.position for message in messages]
+    for message in messages:
+        assert np.isfinite([*message.pose.covariance, *message.twist.covariance]).all()
+    return np.array([stamp_ns(message) for message in messages]), np.array(
+        [[p.x, p.y] for p in points]
+    )
+
+
+def longest_step(points):
+    return np.linalg.norm(np.diff(points, axis=0), axis=1).max()
+
+
+def error_at_the_end(rig, drive):
+    (fix,) = rig.heard.messages("gps/filtered", slice(-1, None))
+    row = np.searchsorted(drive.truth.stamp_ns, stamp_ns(fix))
+    north, east = (
+        fix.latitude - drive.truth.latitude[row],
+        fix.longitude - drive.truth.longitude[row],
+    )
+    return 111_190 * math.hypot(north, east * math.cos(math.radians(fix.latitude)))
+
+
+def test_silent_topics_are_named_and_nothing_stale_is_published(rig, stretch):
+    (process,) = rig.start("deadreckon", use_sim_time=True)
+    never = rig.says("denoiser", f"nothing has arrived on {rig.namespace}/imu/data_raw")
+    assert never.level == DiagnosticStatus.ERROR
+    assert "nothing has arrived on /clock" in never.message
+    rig.says("ekf", f"nothing has arrived on {rig.namespace}/gps/fix")
+
+    rig.drive(stretch(0, 20))
+    published = len(rig.heard.payloads["odom"])
+    rig.says("denoiser", f"{rig.namespace}/imu/data_raw stopped")
+    rig.says("ekf", f"{rig.namespace}/gps/fix stopped")
+    rig.says("ekf", f"{rig.namespace}/wheel/twist stopped")
+    assert rig.values("ekf")["mode"] == "fault"
+    assert len(rig.heard.payloads["odom"]) <= published + 2
+    assert rig.log(process).count("/imu/data_raw") <= 2
+
+    # That was a paused simulation: it goes on where it stopped.
+    rig.drive(stretch(20, 25))
+    stamps, points = track(rig)
+    assert np.diff(stamps).max() < 5e7
+    assert longest_step(points) < 0.5
+
+
+def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, drive, stretch):
+    rig.player.publishers["imu/data_raw"] = rig.node.create_publisher(
+        Imu, "imu/data_raw", qos_profile_sensor_data
+    )
+    wheels = rig.node.create_publisher(Odometry, "wheel/odom", 100)
+    rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0)
+
+    whole = stretch()
+    imu = RawImu.join([whole.imu])
+    imu.gyro[2000], imu.accel[2100], imu.gyro[2200] = np.nan, np.inf, 3e4
+    imu.gyro_variance[:], imu.accel_variance[:] = np.nan, np.nan
+    imu.stamp_ns[[2300, 2401, 2400]] = imu.stamp_ns[[2299, 2400, 2401]]
+    aids = [aid for aid in whole.aids if not isinstance(aid, Mounting)]
+    aids[300:300] = [Fix(aids[300].stamp_ns, aids[300].arrival_ns, math.nan, 0, 0, (0, 0, 0), -1)]
+    (mounting,) = [aid for aid in whole.aids if isinstance(aid, Mounting)]
+    aids.insert(50, replace(mounting, arrival_ns=aids[50].arrival_ns))
+    speeds = iter([aid for aid in aids if isinstance(aid, WheelSpeed)])
+
+    class AsOdometry:
+        def publish(self, _):
+            aid, message = next(speeds), Odometry()
+            message.header.stamp, message.twist.twist.linear.x = (
+                time_message(aid.stamp_ns),
+                aid.speed,
+            )
+            wheels.publish(message)
+
+    rig.player.publishers["wheel/twist"] = AsOdometry()
+    rig.drive(Recording(imu, aids))
+
+    assert error_at_the_end(rig, drive) < 3
+    assert longest_step(track(rig)[1]) < 1
+    rig.until(lambda: rig.values("denoiser")["imu_samples"] == str(len(imu)))
+    rig.until(lambda: float(rig.values("ekf").get("trust_wheels", 0)) > 0)
+    assert any(key.startswith("imu_") and key != "imu_samples" for key in rig.values("denoiser"))
+    for message in rig.heard.messages("imu/data_denoised", slice(1900, 2300)):
+        assert abs(message.angular_velocity.z) < 1
+        assert np.isfinite(message.linear_acceleration_covariance).all()
+        assert np.isfinite(message.angular_velocity_covariance).all()
+
+
+def test_a_bag_that_loops_and_a_clock_that_leaps_never_move_odom(rig, stretch):
+    rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0)
+    lap, years = stretch(0, 25), 10**17
+    rig.drive(lap)
+    rig.drive(stretch(0, 20))
+    later = replace(
+        lap.imu, stamp_ns=lap.imu.stamp_ns + years, arrival_ns=lap.imu.arrival_ns + years
+    )
+    rig.drive(Recording(later))
+    assert longest_step(track(rig)[1]) < 1
+
+
+@pytest.mark.parametrize("names", [["deadreckon"], SEPARATE], ids=["composed", "separate"])
+def test_zero_stamps_take_the_time_of_arrival(rig, stretch, names):
+    rig.start(*names, sensor_timeout=30.0)
+    imu, start = stretch(0, 3).imu, time.time_ns()
+    rig.play(Recording(replace(imu, stamp_ns=np.zeros_like(imu.stamp_ns))), rate=1)
+    rig.says("denoiser", "stamp")
+    rig.until(lambda: rig.newest_stamp("odom"))
+    assert start < rig.newest_stamp("odom") < time.time_ns()
+
+
+def test_acceleration_in_g_gives_no_odometry_until_its_unit_is_set(rig, drive, stretch):
+    recording = stretch(0, 30)
+    recording = replace(recording, imu=replace(recording.imu, accel=recording.imu.accel / GRAVITY))
+    (wrong,) = rig.start("deadreckon", use_sim_time=True)
+    rig.play(replace(recording, imu=recording.imu[:500], aids=[]))
+    assert rig.says("denoiser", "accel_unit").level == DiagnosticStatus.ERROR
+    assert not rig.heard.payloads["odom"]
+    wrong.terminate()
+    wrong.wait(30)
+
+    rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0, accel_unit="g")
+    rig.drive(recording)
+    assert error_at_the_end(rig, drive) < 3
+
+
+def test_the_filter_goes_on_without_the_other_nodes_and_they_rejoin(rig, drive, stretch):
+    denoiser, speednet, _ = rig.start(*SEPARATE, use_sim_time=True)
+    rig.drive(stretch(0, 20), rate=10)
+
+    speednet.kill()
+    rig.drive(stretch(20, 25), rate=10)
+    rig.says("ekf", "going on without SpeedNet")
+
+    denoiser.kill()
+    rig.drive(stretch(25, 40), rate=10)
+    rig.says("ekf", f"using {rig.namespace}/imu/data_raw")
+
+    rig.start("denoiser_node", "speednet_node", use_sim_time=True)
+    rig.drive(stretch(40), rate=10)
+    rig.until(lambda: "using" not in rig.status("ekf").message)
+    assert rig.newest_stamp("speednet/twist") > drive.imu.stamp_ns[-300]
+    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(drive.imu)))
+    stamps, points = track(rig)
+    assert 0 < np.diff(stamps).min() <= np.diff(stamps).max() < 5e7
+    assert longest_step(points) < 0.5
+    assert error_at_the_end(rig, drive) < 3

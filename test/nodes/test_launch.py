@@ -1,0 +1,56 @@
+"""The launch file, as installed in a ROS workspace."""
+
+import pytest
+
+# Not `launch`: the project's launch/ folder imports under that name.
+pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS installation")
+launch_pytest = pytest.importorskip("launch_pytest", reason="needs launch_pytest from ROS")
+
+import psutil
+from ament_index_python.packages import get_package_share_path
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription
+from launch_pytest.actions import ReadyToTest
+
+
+@pytest.fixture(params=["true", "false"], ids=["composed", "separate"])
+def composed(request):
+    return request.param
+
+
+@launch_pytest.fixture
+def description(rig, composed):
+    file = get_package_share_path("gyro_denoise_ros") / "launch/deadreckon.launch.py"
+    arguments = {
+        "namespace": rig.namespace,
+        "use_sim_time": "true",
+        "composed": composed,
+        "imu_topic": "driver/imu",
+    }
+    included = IncludeLaunchDescription(str(file), launch_arguments=arguments.items())
+    return LaunchDescription([included, ReadyToTest()])
+
+
+@pytest.mark.launch(fixture=description)
+def test_the_launched_nodes_give_odometry_and_a_killed_one_rejoins(rig, stretch, composed):
+    driver = rig.node.create_publisher(
+        rig.player.publishers["imu/data_raw"].msg_type, "driver/imu", 1000
+    )
+    rig.player.publishers["imu/data_raw"] = driver
+    rig.until(lambda: all(map(rig.status, ("denoiser", "speednet", "ekf"))))
+    rig.drive(stretch(0, 20), rate=10)
+
+    children = psutil.Process().children()
+    assert len(children) == (1 if composed == "true" else 3)
+    name = "deadreckon" if composed == "true" else "denoiser_node"
+    (victim,) = [
+        child for child in children if any(word.endswith(f"/{name}") for word in child.cmdline())
+    ]
+    victim.kill()
+    rig.heard.payloads["/diagnostics"].clear()
+    rig.until(lambda: rig.status("denoiser") and rig.values("denoiser")["imu_samples"] == "0")
+
+    rest = stretch(20, 35)
+    rig.drive(rest, rate=10)
+    rig.until(lambda: rig.newest_stamp("imu/data_denoised") == rest.imu.stamp_ns[-1])
+    assert rig.newest_stamp("speednet/twist") > rest.imu.stamp_ns[0]

@@ -1,0 +1,163 @@
+"""The executables as real processes: what they publish, and that it equals a replay."""
+
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pyproj import Geod
+from support import shared_path
+
+from gyro_denoise_ros.evaluation.outages import Outage, withhold
+from gyro_denoise_ros.messages.decode import decode_imus, stamp_ns
+from gyro_denoise_ros.pipeline import Pipeline
+from gyro_denoise_ros.recordings.bag import Recording, read_recording
+from gyro_denoise_ros.recordings.writer import write_recording
+from gyro_denoise_ros.settings import Settings
+
+LAYOUTS = pytest.mark.parametrize(
+    "names",
+    [["deadreckon"], ["denoiser_node", "speednet_node", "ekf_node"]],
+    ids=["composed", "separate"],
+)
+UNHURRIED = {"sensor_timeout": 30.0, "use_sim_time": True}
+"""On a busy machine a node must not be given up for dead, and fast play needs the bag's clock."""
+
+
+def replayed(recording, **settings):
+    pipeline = Pipeline(Settings(**settings))
+    for aid in recording.aids:
+        pipeline.add(aid)
+    return pipeline.process(recording.imu)
+
+
+def positions(messages):
+    points = [message.pose.pose.position for message in messages]
+    return np.array([[point.x, point.y, point.z] for point in points])
+
+
+@LAYOUTS
+def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, names):
+    recording = stretch()
+    offline = replayed(recording)
+    processes = rig.start(*names, **UNHURRIED)
+    rig.drive(recording)
+    counts = {
+        "imu/data_denoised": len(recording.imu),
+        **dict.fromkeys(["odom", "odometry/global", "/tf"], len(offline.poses)),
+        **{
+            f"speednet/{name}": len(offline.speeds)
+            for name in ("speed", "yaw_rate", "stationary", "twist")
+        },
+    }
+    rig.until(lambda: {topic: len(rig.heard.payloads[topic]) for topic in counts} == counts)
+
+    denoised = decode_imus(rig.heard.payloads["imu/data_denoised"], recording.imu.arrival_ns)
+    np.testing.assert_array_equal(denoised.stamp_ns, recording.imu.stamp_ns)
+    np.testing.assert_array_equal(denoised.gyro, offline.denoised.gyro)
+    assert rig.heard.messages("imu/data_denoised", slice(1))[0].header.frame_id == "imu_link"
+
+    odom, world = rig.heard.messages("odom"), rig.heard.messages("odometry/global")
+    assert [stamp_ns(message) for message in odom] == offline.poses.stamp_ns.tolist()
+    assert stamp_ns(odom[0]) - recording.imu.stamp_ns[0] < 2e9
+    assert {(each.header.frame_id, each.child_frame_id) for each in odom} == {("odom", "base_link")}
+    assert {(each.header.frame_id, each.child_frame_id) for each in world} == {("map", "base_link")}
+    np.testing.assert_allclose(positions(odom), offline.poses.odom_position, atol=0.2)
+    np.testing.assert_allclose(positions(world), offline.poses.map_position, atol=0.2)
+
+    (last,) = rig.heard.messages("/tf", slice(-1, None))
+    links = {
+        (link.header.frame_id, link.child_frame_id): link.transform for link in last.transforms
+    }
+    assert set(links) == {("map", "odom"), ("odom", "base_link")}
+    assert links["odom", "base_link"].rotation == odom[-1].pose.pose.orientation
+    assert links["odom", "base_link"].translation.x == odom[-1].pose.pose.position.x
+    fix = rig.heard.messages("gps/filtered", slice(-1, None))[0]
+    assert [fix.latitude, fix.longitude] == pytest.approx(offline.poses.geodetic[-1, :2], abs=3e-6)
+
+    speeds = [message.data for message in rig.heard.messages("speednet/speed")]
+    assert np.median(np.abs(speeds - offline.speeds.speed)[-100:]) < 0.3
+    assert rig.heard.messages("speednet/twist", slice(1))[0].header.frame_id == "base_link"
+
+    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(recording.imu)))
+    values = rig.values("ekf")
+    assert values["mode"] == "aided"
+    assert float(values["position_sigma"]) < 2
+    assert float(values["trust_wheels"]) > 0
+    assert {"seconds_since_fix", "metres_since_fix"} <= set(values)
+
+    for process, number in zip(
+        processes, [signal.SIGTERM, signal.SIGINT, signal.SIGINT], strict=False
+    ):
+        assert "libtorch" not in Path(f"/proc/{process.pid}/maps").read_text()
+        process.send_signal(number)
+        assert process.wait(30) == 0
+    assert "Traceback" not in rig.logs()
+
+
+@LAYOUTS
+def test_a_real_drive_ends_an_outage_where_its_replay_does(rig, names):
+    whole = read_recording(shared_path("data/bench/colorado"))
+    outage = Outage(120.0, 60.0)
+    end = whole.imu.stamp_ns[0] + outage.end * 1e9
+    aids = [aid for aid in whole.aids if aid.stamp_ns < end]
+    (recording,) = withhold([Recording(whole.imu[whole.imu.stamp_ns < end], aids)], [outage])
+    offline = replayed(recording).poses
+    rig.start(*names, **UNHURRIED)
+    rig.drive(recording)
+    rig.until(lambda: rig.newest_stamp("gps/filtered") == offline.stamp_ns[-1])
+    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(recording.imu)))
+
+    assert len(rig.heard.payloads["imu/data_denoised"]) == len(recording.imu)
+    assert rig.values("ekf")["mode"] == "dead reckoning"
+    (fix,) = rig.heard.messages("gps/filtered", slice(-1, None))
+    latitude, longitude, _ = offline.geodetic[-1]
+    assert Geod(ellps="WGS84").inv(fix.longitude, fix.latitude, longitude, latitude)[2] < 0.5
+
+
+@LAYOUTS
+def test_robot_localizations_parameters_with_both_networks_off(rig, stretch, names):
+    settings = {
+        "use_denoiser": False,
+        "use_speednet": False,
+        "map_frame": "world",
+        "odom_frame": "local",
+        "base_link_frame": "base_footprint",
+        "publish_tf": False,
+        "two_d_mode": True,
+        "frequency": 20,
+        "datum": [48.001, 11.0, 0.0],
+    }
+    recording = stretch(0, 25)
+    rig.start(*names, events_executor=False, **UNHURRIED, **settings)
+    rig.drive(recording, rate=10)
+
+    odom, world = rig.heard.messages("odom"), rig.heard.messages("odometry/global")
+    assert (odom[-1].header.frame_id, odom[-1].child_frame_id) == ("local", "base_footprint")
+    assert world[-1].header.frame_id == "world"
+    assert np.median(np.diff([stamp_ns(message) for message in odom])) == pytest.approx(
+        5e7, rel=0.05
+    )
+    assert not positions(world)[:, 2].any()
+    fix = rig.heard.messages("gps/filtered", slice(-1, None))[0]
+    assert positions(world)[-1, 1] == pytest.approx((fix.latitude - 48.001) * 111_190, abs=3)
+    assert not rig.heard.payloads["/tf"] + rig.heard.payloads["speednet/speed"]
+    rig.until(lambda: len(rig.heard.payloads["imu/data_denoised"]) == len(recording.imu))
+    passed = decode_imus(rig.heard.payloads["imu/data_denoised"], recording.imu.arrival_ns)
+    np.testing.assert_array_equal(passed.gyro, recording.imu.gyro)
+    assert "SpeedNet" not in rig.status("ekf").message
+
+
+def test_play_publishes_a_bag_with_its_clock_and_an_outage(rig, stretch, tmp_path):
+    recording = stretch(0, 40)
+    write_recording(recording, tmp_path / "bag")
+    rig.start("deadreckon", **UNHURRIED)
+    words = ["play", tmp_path / "bag", "--rate", "20", "--outage", "30:20"]
+    play = rig.spawn(
+        rig.executable("gyro-denoise"), *words, "--ros-args", "-r", f"__ns:={rig.namespace}"
+    )
+    assert play.wait(120) == 0
+    assert rig.log(play) == f"Played {len(recording.imu)} IMU samples.\n"
+    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(recording.imu)))
+    assert float(rig.values("ekf")["seconds_since_fix"]) == pytest.approx(10, abs=0.5)
+    assert rig.newest_stamp("/diagnostics") == pytest.approx(recording.imu.arrival_ns[-1], abs=1e9)
