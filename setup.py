@@ -24,6 +24,8 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", listed("launch/*.launch.py")),
         (f"share/{NAME}/config", listed("config/*")),
+        # colcon --symlink-install runs this file beside links to its data files, and needs models/.
+        (f"share/{NAME}/models", listed("models/*.md")),
     ],
     install_requires=[
         "matplotlib",
