@@ -1,0 +1,108 @@
+"""Reads the start of a bag, finds the units that fit it, and runs the pipeline with them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gyro_denoise_ros.evaluation.doctor import findings
+from gyro_denoise_ros.evaluation.doctor.findings import Finding
+from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.intake import Intake
+from gyro_denoise_ros.navigation.status import Status
+from gyro_denoise_ros.pipeline import Pipeline
+from gyro_denoise_ros.recordings.bag import Recording, read_pieces
+from gyro_denoise_ros.recordings.storage import Bag
+from gyro_denoise_ros.samples import RawImu
+from gyro_denoise_ros.settings import Settings
+
+SAMPLES_AT_ONCE = 500
+"""Few enough that a passing condition is seen."""
+ENOUGH_DRIVING = 20.0
+"""Metres driven with GNSS before the mounting and the clock offset mean something."""
+
+
+@dataclass(frozen=True)
+class Examination:
+    """The report's lines, and the parameters that must change."""
+
+    findings: list[Finding]
+    mends: dict[str, str]
+
+
+def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float) -> Examination:
+    """Look at the first `seconds` of a bag."""
+    start = _start(read_pieces(bag, topics, settings.base_link_frame), seconds)
+    mended = _with_fitting_units(start.imu, settings)
+    mends = {name: unit for name, unit in vars(mended).items() if unit != getattr(settings, name)}
+    found = findings.topics(bag, topics)
+    pipeline = Pipeline(mended)
+    remarks, status, poses = _run(start, pipeline)
+    counts = sum((health.counts for health in pipeline.health()), Counter[str]())
+    imu = Intake(mended).process(start.imu)
+    if len(imu):
+        gravity = np.median(np.linalg.norm(imu.accel, axis=1))
+        units = f"{mended.accel_unit} and {mended.gyro_unit}; gravity reads {gravity:.2f} m/s^2"
+        found += [
+            *findings.timing(imu),
+            Finding("units", units, "warning" if mends else "ok"),
+            findings.mounting(imu, start.aids, status),
+            findings.clock_offset(status),
+        ]
+    found.append(findings.gnss(start.aids))
+    if poses and len(imu) > len(start.imu) / 2:
+        found += [Finding("run", line, "warning") for line in remarks.lines()]
+    else:
+        cause = remarks.cause("the recording ends before the filter has aligned")
+        found.append(Finding("run", cause, "fault"))
+    if counts:
+        listed = ", ".join(f"{kind} {count}" for kind, count in sorted(counts.items()))
+        found.append(Finding("counts", listed))
+    if status and status.mode == "fault":
+        found.append(Finding("run", "the filter ends in a fault, as said above", "fault"))
+    return Examination(found, mends)
+
+
+def _start(pieces: Iterable[Recording], seconds: float) -> Recording:
+    taken: list[Recording] = []
+    end_ns = np.inf
+    for piece in pieces:
+        taken.append(piece)
+        if len(piece.imu):
+            end_ns = min(end_ns, piece.imu.arrival_ns[0] + seconds * 1e9)
+            if piece.imu.arrival_ns[-1] > end_ns:
+                break
+    imu = RawImu.join([piece.imu for piece in taken])
+    aids = [aid for piece in taken for aid in piece.aids if aid.arrival_ns <= end_ns]
+    return Recording(imu[imu.arrival_ns <= end_ns], aids, warnings=taken[-1].warnings)
+
+
+def _with_fitting_units(raw: RawImu, settings: Settings) -> Settings:
+    """Other units, where they let more samples through."""
+
+    def accepted(choice: Settings) -> int:
+        return len(Intake(choice).process(raw))
+
+    best = settings
+    for accel_unit in "m/s^2", "g":
+        for gyro_unit in settings.gyro_unit, "deg/s":
+            choice = replace(settings, accel_unit=accel_unit, gyro_unit=gyro_unit)
+            if accepted(choice) > accepted(best) + len(raw) / 20:
+                best = choice
+    return best
+
+
+def _run(start: Recording, pipeline: Pipeline) -> tuple[Remarks, Status | None, int]:
+    """What was said, the last status if it follows enough driving, and the number of poses."""
+    remarks = Remarks()
+    for aid in start.aids:
+        pipeline.add(aid)
+    poses, driven = 0, 0.0
+    for row in range(0, len(start.imu), SAMPLES_AT_ONCE):
+        output = pipeline.process(start.imu[row : row + SAMPLES_AT_ONCE])
+        remarks.note(start.warnings, [replace(h, counts=Counter()) for h in pipeline.health()])
+        poses += len(output.poses)
+        if pipeline.navigator.status().mode in ("aided", "fault"):
+            driven += np.linalg.norm(np.diff(output.poses.odom_position, axis=0), axis=1).sum()
+    return remarks, pipeline.navigator.status() if driven > ENOUGH_DRIVING else None, poses
