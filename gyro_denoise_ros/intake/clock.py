@@ -2,7 +2,7 @@
 
 The clock steps by the mean period. A stamp is late far more often than early, so the clock is
 steered toward the earliest stamps. When even those stay late, samples were lost, and the missing
-time is put into one step.
+time is put into one step. Stamps that have not lately bunched up are believed about that at once.
 """
 
 from typing import Any
@@ -23,6 +23,8 @@ LEAST_STEP = 0.1
 SPAN = 1.0
 """Seconds over which the period and the jitter are each measured."""
 SPANS_REMEMBERED = 30
+SUSPICION = 30.0
+"""Seconds for which stamps are doubted after two have come too close together."""
 FIRST_PERIOD = 0.01
 
 CLOCK = np.dtype(
@@ -33,11 +35,13 @@ CLOCK = np.dtype(
         ("lag", "f8"),  # The newest stamp, less the clock.
         ("period", "f8"),  # Zero before the first sample.
         ("slack", "f8"),  # How much lateness the stamps are known to make up again.
+        ("doubted", "f8"),  # Seconds of `SUSPICION` left.
         ("trim", "f8"),  # Added to each step, to steer.
         ("earliest", "f8"),  # The least lateness in the `watched` seconds.
         ("watched", "f8"),
         ("made_up", "f8"),  # Lateness made up in the present burst.
-        ("most_made_up", "f8"),
+        ("most_made_up", "f8"),  # In this span, and in the last.
+        ("made_up_before", "f8"),
         ("span", "f8"),
         ("span_gaps", "f8"),
         ("span_samples", "i8"),
@@ -91,6 +95,7 @@ def _restart(clock: Any, stamp_ns: int, arrival_ns: int) -> tuple[float, bool]:
 @kernel
 def _choose_step(clock: Any, interval: float, expected: float, counts: Ints) -> float:
     period, late = clock.period, clock.lag - expected
+    clock.doubted = SUSPICION if clock.spans and interval < 0.7 * period else clock.doubted - period
     if interval < 0:
         return expected
     if clock.spans == 0:
@@ -102,6 +107,9 @@ def _choose_step(clock: Any, interval: float, expected: float, counts: Ints) -> 
         return max(clock.lag - clock.slack / 4, expected)
     if interval > 0 and abs(interval - expected) > period / 2:
         counts[reasons.JITTER] += 1
+        if clock.doubted <= 0:
+            clock.trim = clock.watched = 0.0
+            return max(clock.lag, period)
     if late < -1.5 * period:
         clock.trim = clock.watched = 0.0
         return max(clock.lag + period / 2, LEAST_STEP * period)
@@ -141,7 +149,9 @@ def _measure(clock: Any, advanced: float, samples: int) -> None:
         clock.spans = min(clock.spans + 1, SPANS_REMEMBERED)
         nearer = gapless if abs(gapless - clock.period) < abs(period - clock.period) else period
         clock.period += (nearer - clock.period) / clock.spans
-        news = min(clock.most_made_up, SPAN) - clock.slack
+        lasting = max(clock.made_up_before, PLAIN_GAP)  # One long stall is no habit.
+        news = min(clock.most_made_up, lasting, SPAN) - clock.slack
         clock.slack += news * (0.5 if news > 0 else 0.05)
+    clock.made_up_before = clock.most_made_up
     clock.span = clock.span_gaps = clock.made_up = clock.most_made_up = 0.0
     clock.span_samples = 0

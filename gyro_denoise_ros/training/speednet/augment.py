@@ -18,7 +18,7 @@ DENOISED = 0.3
 
 
 def augment(examples: Examples, rng: np.random.Generator) -> Examples:
-    """Each window resized, sped up, mirrored, shaken differently, moved, turned and made noisier."""
+    """Each window resized, sped up, mirrored, shaken differently, remounted and made noisier."""
     count = len(examples)
 
     def sometimes(share: float) -> Flags:
