@@ -1,5 +1,7 @@
 """What tests in several packages share."""
 
+import resource
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -34,6 +36,17 @@ def refusal(capsys, *words):
     assert status == 2
     (line,) = errors.removeprefix(f"{NOTICE}\n").splitlines()
     return line
+
+
+@contextmanager
+def no_room_beyond(size):
+    """Writing past this size fails, as it does on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 @cache

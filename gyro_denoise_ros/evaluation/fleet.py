@@ -1,6 +1,7 @@
 """Runs many jobs, in this process, on this machine's cores or on a Dask cluster."""
 
 import multiprocessing
+import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -43,17 +44,22 @@ def _guarded(job: Job) -> DriveResult:
 def _on_cores(jobs: Sequence[Job], workers: int) -> Iterator[tuple[int, DriveResult]]:
     """A process that dies takes the pool with it, so the jobs left then run one to a process."""
     warm_up(jobs[0].settings)  # Or else each process would compile the same kernels.
-    context = multiprocessing.get_context("spawn")
     orphans = {}
-    with ProcessPoolExecutor(workers, context) as pool:
+    with _pool(workers) as pool:
         for index, outcome in _submit(pool, dict(enumerate(jobs))):
             if isinstance(outcome, BrokenProcessPool):
                 orphans[index] = jobs[index]
             else:
                 yield index, _result(jobs[index], outcome)
     for index, job in orphans.items():
-        with ProcessPoolExecutor(1, context) as pool:
+        with _pool(1) as pool:
             yield from ((index, _result(job, outcome)) for _, outcome in _submit(pool, {0: job}))
+
+
+def _pool(workers: int) -> Executor:
+    """Ctrl-C ends its processes, where they would otherwise go on to the next job."""
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
 
 
 def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[int, DriveResult]]:
@@ -68,7 +74,7 @@ def _cluster(address: str) -> Iterator[Executor]:
     try:
         dask = import_module("distributed")
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+        raise InputError("--scheduler needs Dask: pip install distributed") from None
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

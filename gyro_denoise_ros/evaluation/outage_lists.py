@@ -1,18 +1,15 @@
 """Lists of outages, as people and spreadsheets save them."""
 
-import csv
 import re
 from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.outages import Outage
+from gyro_denoise_ros.recordings.tables.text import Table, unit_in
 
-COLUMNS = ("start", "duration")
-LARGEST_FILE = 10_000_000
-MOST_TITLE_ROWS = 100
-
-_NOT_AN_OUTAGE = re.compile(r"#( .*)?|(totals?|sum):?", re.IGNORECASE)
-_UNIT = re.compile(r" ?(\(s\)|\[s\]|_s)$")
+COLUMNS = {name: (name, f"{name}_s") for name in ("start", "duration")}
+SECONDS = ("", "s", "sec", "seconds")
+TOTALS = ("total", "totals", "sum")
 
 
 def outages_beside(bag: Path, folder: Path) -> list[Outage]:
@@ -22,41 +19,24 @@ def outages_beside(bag: Path, folder: Path) -> list[Outage]:
 
 def read_outages(path: Path) -> list[Outage]:
     """From the `start` and `duration` columns of a CSV file. Each outage is taken once."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"{path} is over {LARGEST_FILE // 10**6} MB: not a list of outages")
-    lines = text.replace("\0", "?").split("\n")
-    header, delimiter, names = _header(path, lines)
-    rows = csv.reader(lines[header:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    table = Table(path, "utf-8")
+    header = table.header(COLUMNS)
+    places = [header.places(names)[0] for names in COLUMNS.values()]
+    for place in places:
+        if unit_in(header.names[place]).lower() not in SECONDS:
+            raise InputError(f"{path}: the column {header.names[place]!r} must be in seconds")
     outages = []
-    try:
-        for row in rows:
-            if not "".join(row).strip() or _NOT_AN_OUTAGE.fullmatch(row[0].strip()):
-                continue
-            if "".join(row[len(names) :]).strip():
-                raise InputError("it has more cells than the row of names")
-            cells = dict(zip(names, row, strict=False))
-            outages.append(Outage(*[_seconds(cells.get(name, ""), delimiter) for name in COLUMNS]))
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}, line {header + rows.line_num}: {error}") from None
+    for line, cells in table.rows(header):
+        if cells[0].strip(" :").lower() not in TOTALS:
+            try:
+                outages.append(Outage(*[_seconds(cells[i], header.delimiter) for i in places]))
+            except InputError as error:
+                raise InputError(f"{path}, line {line}: {error}") from None
+    if table.cut_short:
+        raise InputError(f"{path}: its last row has fewer cells than the header")
     if not outages:
         raise InputError(f"{path} lists no outages")
     return list(dict.fromkeys(outages))
-
-
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The number of the line that names the columns, its delimiter, and the names."""
-    for number, line in enumerate(lines[:MOST_TITLE_ROWS], 1):
-        for delimiter in ",;\t|":
-            (cells,) = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            names = [_UNIT.sub("", cell.lstrip("#").strip().lower()) for cell in cells]
-            if all(names.count(name) == 1 for name in COLUMNS):
-                return number, delimiter, names
-    raise InputError(f"{path} needs a row that names the columns start and duration, in UTF-8")
 
 
 def _seconds(cell: str, delimiter: str) -> float:

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.evaluation.outage_lists import MOST_TITLE_ROWS
 from gyro_denoise_ros.evaluation.outages import LEAP_NS, Outage, Timeline
 from gyro_denoise_ros.evaluation.reference import FixReference, PoseReference, Reference
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.recordings.bag import read_pieces
 from gyro_denoise_ros.recordings.exports import yaw_of
 from gyro_denoise_ros.recordings.storage import Bag
+from gyro_denoise_ros.recordings.tables.text import TITLE_LINES
 from gyro_denoise_ros.recordings.topics import ODOMETRY, named_topic
 from gyro_denoise_ros.samples import Fix, Floats
 
@@ -124,7 +124,7 @@ def _read_tum(path: Path, zero_ns: int) -> Floats:
                     row = []
                 if len(row) == 8:
                     values.extend(row)
-                elif fields and (values or row or number > MOST_TITLE_ROWS):
+                elif fields and (values or row or number > TITLE_LINES):
                     raise InputError(f"{path}, line {number}: a TUM file has {_TUM_LAYOUT}")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -11,6 +11,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import TYPES, Encoder
 from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.decimals import stamped_rows
 from gyro_denoise_ros.recordings.writer import writing_bag
 from gyro_denoise_ros.samples import TICK_NS, Floats, Poses
 from gyro_denoise_ros.settings import Settings
@@ -22,8 +23,8 @@ CSV_HEADER = (
     "stamp,odom_x,odom_y,odom_z,odom_yaw,map_x,map_y,map_z,map_yaw,speed,yaw_rate,"
     "latitude,longitude,altitude,sigma_east,sigma_north\n"
 )
-_CSV_ROW = "%d.%09d" + ",%.4f,%.4f,%.4f,%.6f" * 2 + ",%.4f,%.6f,%.9f,%.9f,%.3f,%.3f,%.3f\n"
-_TUM_ROW = "%d.%09d" + " %.4f" * 3 + " %.9f" * 4 + "\n"
+_CSV_PLACES = (4, 4, 4, 6, 4, 4, 4, 6, 4, 6, 9, 9, 3, 3, 3)
+_TUM_PLACES = (4, 4, 4, 9, 9, 9, 9)
 
 
 def export(
@@ -58,7 +59,8 @@ def _csv(batches: Iterable[Poses]) -> Iterator[str]:
     for poses in batches:
         variance = poses.geodetic_covariance[:, [0, 1], [0, 1]]
         yield _rows(
-            _CSV_ROW,
+            _CSV_PLACES,
+            ",",
             poses,
             poses.odom_position,
             yaw_of(poses.odom_orientation),
@@ -67,20 +69,20 @@ def _csv(batches: Iterable[Poses]) -> Iterator[str]:
             poses.twist[:, [0, 5]],
             poses.geodetic,
             np.sqrt(np.where(np.isfinite(poses.geodetic[:, :2]), variance, np.nan)),
-        ).replace("nan", "")
+        )
 
 
 def _tum(batches: Iterable[Poses], frame: str) -> Iterator[str]:
     for poses in batches:
         if frame == "odom":
-            yield _rows(_TUM_ROW, poses, poses.odom_position, poses.odom_orientation)
+            yield _rows(_TUM_PLACES, " ", poses, poses.odom_position, poses.odom_orientation)
         else:
-            yield _rows(_TUM_ROW, poses, poses.map_position, poses.map_orientation)
+            yield _rows(_TUM_PLACES, " ", poses, poses.map_position, poses.map_orientation)
 
 
-def _rows(template: str, poses: Poses, *columns: Floats) -> str:
-    table = np.column_stack([*np.divmod(poses.stamp_ns, 1_000_000_000), *columns])
-    return template * len(table) % tuple(table.ravel().tolist())
+def _rows(places: tuple[int, ...], separator: str, poses: Poses, *columns: Floats) -> str:
+    table = np.column_stack(columns)
+    return stamped_rows(poses.stamp_ns, zip(table.T, places, strict=True), separator)
 
 
 def _gpx(points: Iterable[tuple[str, float, float, float]]) -> Iterator[str]:

@@ -10,7 +10,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
-from support import bag_of, first_seconds, gyro_denoise, refusal, shared_path, town_drive
+from support import (
+    bag_of,
+    first_seconds,
+    gyro_denoise,
+    no_room_beyond,
+    refusal,
+    shared_path,
+    town_drive,
+)
 
 from gyro_denoise_ros.messages.encode import TYPES
 from gyro_denoise_ros.recordings import bag as reading
@@ -135,6 +143,15 @@ def test_dropped_samples_are_a_warning(capsys, tmp_path):
     status, _, errors = gyro_denoise(capsys, "replay", bag, "--out", tmp_path / "track.csv")
     assert status == 0
     assert "warning: inputs dropped" in errors
+
+
+@pytest.mark.parametrize("name", ["track.csv", "track.gpx"])
+def test_a_full_disk_spares_the_old_file(capsys, bag, tmp_path, name):
+    (tmp_path / name).write_text("old")
+    with no_room_beyond(20_000):
+        line = refusal(capsys, "replay", bag, "--out", tmp_path / name)
+    assert "cannot write" in line
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
 def test_inputs_are_never_overwritten(capsys, bag, tmp_path):

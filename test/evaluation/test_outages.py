@@ -65,13 +65,14 @@ def test_csv_as_spreadsheets_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "names the columns"),
-        ("90,30\n", "names the columns"),
+        ("", "no table"),
+        ("90,30\n", "no column 'start'"),
         ("start,duration\n", "no outages"),
         ("start,duration\n\n90,soon\n", "line 3"),
-        ("start,duration\n90\n", "line 2"),
+        ("start,duration\n90\n", "fewer cells"),
+        ("start (min),duration\n2,30\n", "in seconds"),
         ("start,duration\n90,nan\n", "line 2.*positive duration"),
-        ("start,duration\n90,5,30\n", "line 2.*more cells"),
+        ("start,duration\n90,5,30\n", "line 2: 3 cells"),
         ('start,duration\n"1,200",30\n', "1,200 is ambiguous"),
         ("start;duration\n1.200;30\n", r"1\.200 is ambiguous"),
     ],

@@ -1,14 +1,12 @@
 """What was there before survives a writer that fails or is killed."""
 
-import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 from rosbags.highlevel import AnyReader
-from support import town_drive
+from support import no_room_beyond, town_drive
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.recordings.bag import Recording, read_recording
@@ -26,17 +24,6 @@ with writing_bag(Path(sys.argv[1])) as write:
 
 def samples(count):
     return Recording(town_drive().imu[:count], town_drive().aids[:20])
-
-
-@contextmanager
-def no_room_beyond(size):
-    """Writing past this size fails, as it does on a full disk."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 @pytest.mark.parametrize("name", ["folder", "one.mcap", "one.db3", "ros1.bag"])
