@@ -74,9 +74,13 @@ def _processes(context: LaunchContext) -> list[Action]:
         for name, standard in (("imu", IMU_TOPIC), ("fix", FIX_TOPIC)):
             if given[f"{name}_topic"] != standard:
                 play += [f"--{name}-topic", given[f"{name}_topic"]]
-        ended = EmitEvent(event=Shutdown(reason="the bag has ended"))
-        processes.append(Node(executable="gyro-denoise", arguments=play, on_exit=ended, **common))
+        processes.append(Node(executable="gyro-denoise", arguments=play, on_exit=_end, **common))
     return processes
+
+
+def _end(event: ProcessExited, context: LaunchContext) -> list[Action]:
+    _give_up_on_bad_input(event, context)
+    return [EmitEvent(event=Shutdown(reason="the bag has ended"))]
 
 
 def _give_up_on_bad_input(event: ProcessExited, _: LaunchContext) -> None:

@@ -59,7 +59,7 @@ def run(args: Namespace) -> int:
     with lone_node("player", args.ros_args) as node:
         player, samples = Player(node), 0
         if not player.wait_for_nodes(args.wait):
-            options.warn(["nothing subscribes to both imu/data_raw and gps/fix: playing anyway"])
+            options.warn(["the nodes are not all subscribed: playing anyway"])
         for piece in chain([piece], pieces):  # noqa: B020
             samples += player.play(input_messages(piece, base_frame), rate)
         time.sleep(SETTLING)

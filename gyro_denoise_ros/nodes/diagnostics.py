@@ -13,6 +13,8 @@ from gyro_denoise_ros.nodes.links import time_message
 from gyro_denoise_ros.nodes.timing import Timing
 
 LOG_PERIOD = 30.0
+QUIET_REPORTS = 4
+"""The first reports are not logged, since drivers and discovery take seconds to start."""
 
 
 class Watch:
@@ -49,6 +51,7 @@ class Reporter:
     def __init__(self, node: Node, timing: Timing) -> None:
         self._node, self._timing = node, timing
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos.COMMAND)
+        self._reports = 0
         self._logged: dict[str, float] = {}
 
     def report(self, healths: Iterable[Health], values: Mapping[str, object], fine: str) -> None:
@@ -72,6 +75,9 @@ class Reporter:
         array = DiagnosticArray(status=[status])
         array.header.stamp = time_message(self._timing.now_ns())
         self._publisher.publish(array)
+        self._reports += 1
+        if self._reports <= QUIET_REPORTS:
+            return
         for line in self._due(total.faults):
             self._node.get_logger().error(line)
         for line in self._due(total.warnings):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-from gyro_denoise_ros.nodes import qos
+from gyro_denoise_ros.nodes import links, qos
 from gyro_denoise_ros.nodes.links import time_message
 from gyro_denoise_ros.nodes.process import message_type, wait_until
 from gyro_denoise_ros.recordings.inputs import Sent
@@ -25,6 +25,7 @@ class Player:
     """The drivers of a robot, played from a recording on the standard input topics."""
 
     def __init__(self, node: Node) -> None:
+        self._node = node
         topics = {"imu/data_raw": IMU, "gps/fix": FIX, "gps/vel": TWIST, "wheel/twist": TWIST}
         self.publishers = {
             topic: node.create_publisher(message_type(kind), topic, qos.OUTPUT)
@@ -36,9 +37,8 @@ class Player:
         self._clock = node.create_publisher(Clock, "/clock", qos.COMMAND)
 
     def wait_for_nodes(self, seconds: float) -> bool:
-        """Wait until something subscribes to the IMU and to the fixes, or give up."""
-        needed = self.publishers["imu/data_raw"], self.publishers["gps/fix"]
-        if not wait_until(lambda: all(each.get_subscription_count() for each in needed), seconds):
+        """Wait until the nodes have subscribed, or give up."""
+        if not wait_until(self._heard, seconds):
             return False
         time.sleep(SETTLING)
         return True
@@ -58,3 +58,13 @@ class Player:
             self.publishers[topic].publish(payload)
             samples += topic == "imu/data_raw"
         return samples
+
+    def _heard(self) -> bool:
+        """An ekf node on its own takes the raw IMU too, and listens for the other two nodes."""
+        node = self._node
+        imu, fix = (self.publishers[topic] for topic in ("imu/data_raw", "gps/fix"))
+        return (
+            imu.get_subscription_count() > bool(node.count_subscribers(links.BIAS))
+            and fix.get_subscription_count() > 0
+            and node.count_publishers(links.ROWS) >= bool(node.count_subscribers(links.ROWS))
+        )

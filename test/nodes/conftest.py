@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -36,8 +37,12 @@ class Rig:
         self.heard = stack.enter_context(Listener(self.node, topics))
 
     def executable(self, name):
-        folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
-        return shutil.which(name, path=folders) or pytest.skip(f"{name} is not on PATH")
+        """From the virtual environment, or from a sourced workspace."""
+        prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+        folders = [Path(sys.executable).parent, *(f"{p}/lib/gyro_denoise_ros" for p in prefixes)]
+        found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+        assert found, f"{name} is not installed"
+        return found
 
     def spawn(self, *command):
         path = self._folder / f"{len(self._logs)}.log"
