@@ -24,3 +24,9 @@ def figures(gyro: Floats, rate: float) -> dict[str, Floats]:
         **{title: np.array([term.size for term in terms[name]]) for title, name in _TERMS.items()},
         "attitude error": np.abs(gyro[: round(ATTITUDE_SPAN * rate)].sum(axis=0)) / rate,
     }
+
+
+def bounded(gyro: Floats, rate: float) -> list[str]:
+    """Those of `figures` that are only upper bounds on some axis."""
+    terms = analyse(gyro, rate).terms
+    return [title for title, name in _TERMS.items() if not all(t.resolved for t in terms[name])]

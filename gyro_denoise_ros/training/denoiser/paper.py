@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.denoise.model import SHIPPED
-from gyro_denoise_ros.evaluation.allan.comparison import ATTITUDE_SPAN, figures
+from gyro_denoise_ros.evaluation.allan.comparison import ATTITUDE_SPAN, bounded, figures
 from gyro_denoise_ros.evaluation.allan.stillness import Still
 from gyro_denoise_ros.samples import Floats, Imu
 from gyro_denoise_ros.settings import Settings
@@ -57,7 +57,9 @@ def experiments(name: Path, still: Still, seed: int) -> str:
     turning = replace(turning, gyro=turning.gyro.copy())
     turning.gyro[first:] += TURN
     raw = figures(imu.gyro[first:], rate)
-    rows = [["method", *raw, "share of a 1 deg/s turn passed"], ["---"] * (len(raw) + 2)]
+    bounds = bounded(imu.gyro[first:], rate)
+    titles = [f"{title} (upper bound)" if title in bounds else title for title in raw]
+    rows = [["method", *titles, "share of a 1 deg/s turn passed"], ["---"] * (len(raw) + 2)]
     methods = _methods(imu.gyro[:first], seed)
     for title, method in tqdm(methods, desc="methods", disable=None, leave=False):
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -11,7 +11,7 @@ from gyro_denoise_ros.training.denoiser.fitting import BATCH, Score, fit, score
 from gyro_denoise_ros.training.denoiser.network import RestNet
 
 MOST_CLIPS = 8000
-RATE_FROM_SCRATCH, RATE_FROM_WEIGHTS = 0.02, 0.004
+RATE_FROM_SCRATCH, RATE_FROM_WEIGHTS = 0.02, 0.0005
 
 
 @dataclass(frozen=True)
