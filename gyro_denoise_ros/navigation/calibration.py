@@ -56,4 +56,7 @@ def load_calibration(path: Path) -> Calibration:
             raise InputError(f"calibration {path} is corrupt: {name} has the wrong shape")
         if not np.isfinite(part).all():
             raise InputError(f"calibration {path} is corrupt: {name} is not finite")
+    mount = parts["mount"]
+    if mount.any() and not np.allclose(np.cross(mount[[1, 2, 0]], mount[[2, 0, 1]]), mount):
+        raise InputError(f"calibration {path} is corrupt: mount is not a rotation")
     return Calibration(parts)

@@ -6,9 +6,9 @@ from gyro_denoise_ros.navigation.filter import SKIP, UNKNOWN_SPEED, Filter, Tick
 from gyro_denoise_ros.navigation.geometry import Vector
 from gyro_denoise_ros.navigation.noise import tempered
 
-SIDE, LIFT = 0.05, 0.08
+SIDE, LIFT = 0.1, 0.1
 """m/s, in each tick."""
-SIDE_SHARE, LIFT_SHARE = 0.005, 0.008
+SIDE_SHARE, LIFT_SHARE = 0.01, 0.01
 """Of the speed."""
 SIDE_CORNERING = 0.03
 """Per m/s²."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 SHORTEST, LONGEST = 0.9, 30.0
 """Seconds in a chord."""
 LONGEST_PAUSE = 3.0
+HARDEST_PUSH = 5.0
 SIGN_EVIDENCE = 1.0
 """rad² of turning on which the gyro's sign is judged."""
 
@@ -47,6 +48,16 @@ class Course:
         """Whether the fixes turn left when the gyro turns right."""
         return self._turning > SIGN_EVIDENCE / 2 and self._agreement < -0.5 * self._turning
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether the last two chords agree, as they would not across a leap in the fixes."""
+        if len(self._chords) < 2:
+            return False
+        before, after = self._chords[-2], self._chords[-1]
+        turn = abs(cmath.phase(cmath.rect(1.0, after.direction - before.direction)))
+        possible = abs(after.speed - before.speed) < HARDEST_PUSH * (after.time - before.time)
+        return possible and turn < 2 * (before.sigma + after.sigma)
+
     def interrupt(self) -> None:
         self._last = self._bearing = None
         self._chords.clear()
@@ -66,6 +77,7 @@ class Course:
         last, self._last = self._last, (time, place, turned)
         if last is None or not 0 < time - last[0] < LONGEST_PAUSE or time - self._start > LONGEST:
             self._bearing = None
+            self._chords.clear()
             self._begin(time)
             return None
         step, yaw = place - last[1], (turned + last[2]) / 2

@@ -8,10 +8,7 @@ import numpy as np
 from pyproj import Proj
 
 from gyro_denoise_ros.compiling import kernel
-from gyro_denoise_ros.navigation.geometry import Vector
 from gyro_denoise_ros.samples import Floats
-
-EARTH_RATE = 7.292115e-5
 
 
 class Earth:
@@ -32,12 +29,6 @@ class Earth:
     def east(self, latitude: float, longitude: float) -> complex:
         """One metre toward the east there, in the plane."""
         return _east(*self._origin, math.radians(latitude), math.radians(longitude)) / self._turn
-
-    def rate(self, latitude: float, longitude: float) -> Vector:
-        """The Earth's turning there, in the map's axes."""
-        east, angle = self.east(latitude, longitude), math.radians(latitude)
-        level = 1j * east / abs(east) * EARTH_RATE * math.cos(angle)
-        return level.real, level.imag, EARTH_RATE * math.sin(angle)
 
     def to_globe(self, places: Floats, covariances: Floats) -> None:
         """In place: rows of x, y, z become latitude, longitude, altitude; covariances face east."""

@@ -29,7 +29,7 @@ from gyro_denoise_ros.samples import Aid, Fix, Floats, GnssVelocity, Mounting, S
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.speed.adaptation import log_odds
 
-LEVELLING = 0.45
+LEVELLING = 0.75
 """Seconds of samples from which the first tilt is taken."""
 FASTEST = 120.0
 UNSURE = 1.5
@@ -53,6 +53,7 @@ class Estimator:
         self.ekf, self.vehicle = Filter(), vehicle
         self.receiver, self.wheels = Receiver(settings.datum, health), Wheels(health)
         self.mount = Mount(health)
+        vehicle.stops.interrupt()
         self.running = False
         """False while it levels, when it has no pose."""
         self.tick: Tick | None = None
@@ -106,7 +107,7 @@ class Estimator:
             self._level(tick, aids)
             return
         self._noise.add(ekf, tick)
-        receiver.pass_time(ekf, tick)
+        receiver.pass_time(ekf, tick, still=stops.own_odds > 2)
         seen = ekf.first_look()
         aided = receiver.aiding or self.wheels.aiding(ekf)
         net_odds = log_odds(speeds.stop_probability.item(row)) if speeds else 0.0
@@ -157,6 +158,7 @@ class Estimator:
         for aid in aids:
             if isinstance(aid, Mounting):
                 self.mount.tell(None, aid)
+        self.vehicle.stops.watch(ekf, tick)
         self._gravity += ekf.readings[3:] * tick.duration
         self._levelled += tick.duration
         size = float(np.linalg.norm(self._gravity))
@@ -195,7 +197,6 @@ class Estimator:
             self.receiver.lose_heading(ekf)
         self._noise.begin(ekf)
         self._constraints.relax()
-        self.vehicle.stops.interrupt()
         self.vehicle.echo.interrupt()
         self.running = self._ever_ran = True
         if self._asked:

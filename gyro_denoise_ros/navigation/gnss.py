@@ -15,7 +15,6 @@ from gyro_denoise_ros.navigation.state import (
     ATTITUDE,
     FIX_DELAY,
     FIX_ERROR,
-    GYRO_BIAS,
     POSITION,
     VELOCITY_DELAY,
 )
@@ -70,11 +69,13 @@ class Receiver:
         """Whether the filter's speed now rests on GNSS."""
         return self.aligned and self.hearing and not self._rejecting
 
-    def pass_time(self, ekf: Filter, tick: Tick) -> None:
+    def pass_time(self, ekf: Filter, tick: Tick, *, still: bool) -> None:
+        """`still`: the IMU says that the vehicle stands, whatever the filter thinks."""
         speed = abs(ekf.speed)
         self.seconds += tick.duration
         self.metres += speed * tick.duration
-        self._unchanged_for += max(speed - 2 * math.sqrt(ekf.speed_variance), 0.0) * tick.duration
+        surely = max(speed - 2 * math.sqrt(ekf.speed_variance), 0.0) * tick.duration
+        self._unchanged_for = 0.0 if still else self._unchanged_for + surely
         self.recoveries *= 1 - min(tick.duration / 60, 1.0)
 
     def lose_heading(self, ekf: Filter, sigma: float = UNKNOWN_HEADING) -> None:
@@ -96,7 +97,7 @@ class Receiver:
             self.earth = Earth(latitude, longitude, fix.altitude if has_altitude(fix) else 0.0, yaw)
         place, sigma = self.earth.to_plane(*self._last), stated_sigma(fix)
         height = fix.altitude - self.earth.altitude if has_altitude(fix) else math.nan
-        if self.aligned and abs(place - self._refreshed) > REFRESH_DISTANCE:
+        if abs(place - self._refreshed) > REFRESH_DISTANCE:
             self._refresh(ekf, self.earth, place)
         time, late = ekf.time - age, age - float(ekf.x[FIX_DELAY])
         turned = ekf.turned_before(late)
@@ -106,9 +107,8 @@ class Receiver:
 
         if first:
             self._jump(ekf, measured, sigma, age)
-        elif not self.aligned and chord and not (stopped and chord.speed < 1):
+        elif not self.aligned and chord and self.course.is_steady:
             self._align(ekf, tick, chord)
-            self._refresh(ekf, self.earth, place)
             self._jump(ekf, measured, sigma, age)
         elif not self._fuse(ekf, measured, sigma, age, 0.0 if stopped else pause):
             self._health.counts["fix_rejected"] += 1
@@ -230,7 +230,7 @@ class Receiver:
             return
         self.recoveries += 1
         chord = self.course.chord
-        if chord and chord.time > self._rejected_since - 1 and chord.speed < 70:
+        if chord and chord.time > self._rejected_since - 1 and self.course.is_steady:
             own = cmath.rect(chord.own_speed, ekf.heading() - tick.turned)
             if abs(cmath.rect(chord.speed, chord.direction) - own) > 3 * chord.sigma * chord.speed:
                 self._align(ekf, tick, chord)
@@ -239,9 +239,6 @@ class Receiver:
         ekf.widen(ATTITUDE, (0.003, 0.003, 0.03))
 
     def _refresh(self, ekf: Filter, earth: Earth, place: complex) -> None:
-        """The map's scale and the Earth's turning here. Until now, the bias took up the latter."""
-        rate = earth.rate(*self._last)
-        if not ekf.core["frame_rate"].any():
-            ekf.x[GYRO_BIAS : GYRO_BIAS + 3] -= rate @ ekf.attitude
+        """The map's scale and its east change slowly with the place."""
         self._refreshed, self._east = place, earth.east(*self._last)
-        ekf.core["frame_rate"], ekf.core["stretch"] = rate, abs(self._east)
+        ekf.core["stretch"] = abs(self._east)

@@ -104,7 +104,8 @@ def _fill_dynamics(
     for j in range(3):
         axis = unit(j)
         sensor = times(spun(turn(attitude, axis), halfway), duration)
-        swept, swung = cross(velocity, sensor), cross(axis, velocity)
+        swept = plus(cross(velocity, sensor), cross((0.0, 0.0, -GRAVITY), sensor), duration / 2)
+        swung = cross(axis, velocity)
         tipped = cross((0.0, 0.0, -GRAVITY * duration), axis)
         odom_axis, odom_swung = _to_odom(core, axis), _to_odom(core, swung)
         scaled = spun(turn(attitude, row(mount, j)), halfway)

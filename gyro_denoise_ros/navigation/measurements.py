@@ -107,7 +107,10 @@ def antenna_position(held: Held, age: float, sigma: Vector) -> tuple[Vector, Vec
     arm = spun(to_map(core, take(x, ANTENNA)), (0.0, 0.0, yaw))
     reach = plus(arm, take(x, VELOCITY), -age)
     swing = cross((0.0, 0.0, core["mean_rate"][2]), arm)
+    pitched = spun(to_map(core, cross(take(x, ANTENNA), unit(1))), (0.0, 0.0, yaw))
+    yawed = spun(to_map(core, cross(take(x, ANTENNA), unit(2))), (0.0, 0.0, yaw))
     for i in range(3):
+        rows[i, MOUNT_PITCH], rows[i, MOUNT_YAW] = pitched[i], yawed[i]
         rows[i, POSITION + i], rows[i, VELOCITY + i] = 1.0, -age
         put(rows[i], ATTITUDE, cross(reach, unit(i)))
         rows[i, FIX_DELAY], rows[i, FIX_ERROR + i] = change[i] + swing[i], sigma[i]

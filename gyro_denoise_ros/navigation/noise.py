@@ -16,9 +16,9 @@ from gyro_denoise_ros.settings import Settings
 GYRO_DENSITY, ACCEL_DENSITY = 3e-4, 0.025
 GYRO_ALIASED, ACCEL_ALIASED = 0.2, 0.15
 """The share of the vibration that behaves as white noise."""
-GYRO_SHARE = 0.002
+GYRO_SHARE = 0.001
 """Of the turn rate, per root second."""
-ACCEL_SHARE = 0.0
+ACCEL_SHARE = 0.015
 ROUNDING = 0.2
 """In root seconds: what a gyro's coarse steps lose."""
 SETTLING = 1e-3

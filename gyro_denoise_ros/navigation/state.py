@@ -87,7 +87,6 @@ SAMPLES = 512
 """Samples that are kept for the echo, as gyro, accelerometer and step."""
 
 _VECTORS = (
-    "frame_rate",  # of the map: the Earth's turning
     "base",  # the sensor's place in base_link
     # The newest sample.
     "last_gyro",

@@ -52,6 +52,10 @@ class Stops:
         self.stopped, self.since, self.still_for = False, math.inf, 0.0
         self._stillness = Stillness()
 
+    def watch(self, ekf: Filter, tick: Tick) -> None:
+        """Follow a tick before the filter runs, so that a start at rest is known at once."""
+        self._stillness.update(ekf, tick)
+
     def decide(self, ekf: Filter, tick: Tick, net_odds: float, *, aided: bool) -> None:
         """Set `stopped`. It leaves the filter's rows alone."""
         self._weigh(ekf, tick, net_odds)
@@ -81,8 +85,7 @@ class Stops:
         bias = slice(GYRO_BIAS, GYRO_BIAS + 3)
         ekf.rows[:] = 0.0
         ekf.rows[:, bias] = _IDENTITY
-        expected = ekf.x[bias] + ekf.core["frame_rate"] @ ekf.attitude
-        residuals = tuple((self._stillness.oldest_gyro() - expected).tolist())
+        residuals = tuple((self._stillness.oldest_gyro() - ekf.x[bias]).tolist())
         ekf.correct(residuals, (self._stillness.gyro_sway**2 + 4e-4**2,) * 3)
 
     def learn(self, ekf: Filter) -> None:

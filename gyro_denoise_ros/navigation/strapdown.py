@@ -103,11 +103,9 @@ def _bridge(core: Core, gyro: Vector, accel: Vector, step: float) -> None:
 def _advance(core: Core, gyro: Vector, accel: Vector, step: float) -> None:
     x, attitude = core["x"], core["attitude"]
     rate, force = corrected(core, gyro, accel)
-    frame_rate, velocity = take(core["frame_rate"], 0), take(x, VELOCITY)
-    turning = plus(turn(attitude, rate), frame_rate, -1.0)
-    push = turn(attitude, force)
+    velocity, turning, push = take(x, VELOCITY), turn(attitude, rate), turn(attitude, force)
     push = plus(push, cross(turning, push), step / 2)
-    push = plus((push[0], push[1], push[2] - GRAVITY), cross(frame_rate, velocity), -2.0)
+    push = push[0], push[1], push[2] - GRAVITY
     spin(attitude, times(turning, step))
     accumulate(x, POSITION, plus(velocity, push, step / 2), step * core["stretch"])
     accumulate(x, VELOCITY, push, step)
@@ -117,7 +115,7 @@ def _advance(core: Core, gyro: Vector, accel: Vector, step: float) -> None:
     accumulate(now, GAINED, push, step)
     now[TURNED] += turning[2] * step
 
-    put(core["rate"], 0, turn(core["mount"], turn_back(attitude, turning)))
+    put(core["rate"], 0, turn(core["mount"], rate))
     core["duration"] += step
     accumulate(core["gyro_sum"], 0, gyro, step)
     accumulate(core["accel_sum"], 0, accel, step)

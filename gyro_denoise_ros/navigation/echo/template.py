@@ -11,11 +11,13 @@ from gyro_denoise_ros.samples import Floats
 SLOWEST, BAND_RATIO, BANDS = 1.0, 1.4, 12
 NEIGHBOUR = 0.5
 """The weight of the next band."""
-BLUR = 0.7
+BLUR = 0.85
 """Of the distance between samples."""
-CONTEXT = 12
+SWAY = 0.15
+"""Seconds. Whatever is smoother than this is driving, not echo."""
+CONTEXT = 30
 """Bins over which the strength of the pattern is judged, beyond the blur."""
-SCEPTICISM = 1.3
+SCEPTICISM = 1.8
 MEMORY = 600
 """Lessons in each band."""
 REACH = 64
@@ -57,17 +59,24 @@ class Template:
         taught, pattern = self._patterns.get(band, (0, None))
         if pattern is None or self._taught - taught > min(taught / 8, 12):
             weights = NEIGHBOUR ** np.abs(np.arange(BANDS) - band) * (self._lessons > 0)
-            width = BLUR * SLOWEST * BAND_RATIO**band * period
-            pattern = _denoise(self._sums, self._counts, weights, width, CONTEXT, SCEPTICISM)
+            speed = SLOWEST * BAND_RATIO**band
+            widths = BLUR * speed * period, SWAY * speed
+            pattern = _denoise(self._sums, self._counts, weights, *widths, CONTEXT, SCEPTICISM)
             self._patterns[band] = self._taught, pattern
         return _score(pattern, sums, counts, reach)
 
 
 @kernel(fastmath=True, error_model="numpy")
 def _denoise(
-    sums: Singles, counts: Singles, weights: Floats, width: float, context: int, scepticism: float
+    sums: Singles,
+    counts: Singles,
+    weights: Floats,
+    width: float,
+    sway: float,
+    context: int,
+    scepticism: float,
 ) -> Singles:
-    """Blur by `width` metres, and shrink each value as far as its neighbourhood looks like noise.
+    """Keep the detail between `width` and `sway` metres, shrunk as far as it looks like noise.
 
     Gives a row for each pair of channels and a last one of half the energy, padded by `REACH`.
     """
@@ -83,31 +92,40 @@ def _denoise(
     _add_up(twice)
     _add_up(twice)
 
-    means, power = np.zeros((BINS, PAIRS + 2)), np.zeros((BINS + 1, PAIRS + 1))
-    halves = np.empty(BINS, np.int64)
+    means, power = np.zeros((BINS, PAIRS + 2)), np.zeros((BINS + 1, PAIRS))
+    halves, broad = np.empty(BINS, np.int64), np.empty(PAIRS + 2)
     for b in range(BINS):
-        half = int(width / (NEAREST * math.exp(b * STEP) * STEP) + 0.5)
-        half = halves[b] = min(max(half, 2), b + 1, BINS - b)
-        mean, high, middle, low = means[b], twice[b + 1 + half], twice[b + 1], twice[b + 1 - half]
-        for k in range(PAIRS + 2):
-            mean[k] = (high[k] - 2 * middle[k] + low[k]) / half
+        size = NEAREST * math.exp(b * STEP) * STEP
+        mean, halves[b] = means[b], max(int(width / size + 0.5), 2)
+        _blur(twice, b, halves[b], mean)
+        _blur(twice, b, max(int(sway / size), 4 * halves[b]), broad)
         count = mean[PAIRS] + 10.0
         noise = (2 / 3 * mean[PAIRS + 1] + 10.0) / count**2
         for pair in range(PAIRS):
-            mean[pair] /= count
+            mean[pair] = (mean[pair] - mean[PAIRS] * broad[pair] / (broad[PAIRS] + 1e-3)) / count
             power[b + 1, pair] = mean[pair] ** 2 / noise
     _add_up(power)
 
     pattern = np.zeros((PAIRS + 1, BINS + 2 * REACH), np.float32)
     for b in range(BINS):
         first, last = max(b - context - 2 * halves[b], 0), min(b + context + 2 * halves[b], BINS)
-        energy, bar = 0.0, scepticism * (last - first)
+        energy, bar, taper = 0.0, scepticism * (last - first), min(b / REACH, 1.0)
         for pair in range(PAIRS):
-            gain = 1 - bar / max(power[last, pair] - power[first, pair], bar)
+            gain = taper * (1 - bar / max(power[last, pair] - power[first, pair], bar))
             pattern[pair, REACH + b] = gain * means[b, pair]
             energy += (gain * means[b, pair]) ** 2
         pattern[PAIRS, REACH + b] = energy / 2
     return pattern
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _blur(twice: Floats, b: int, half: int, into: Floats) -> None:
+    """The sums about bin `b` with triangular weights, from their second running sums."""
+    beyond = max(b + half - BINS, 0)
+    high, middle, low = twice[b + half - beyond + 1], twice[b + 1], twice[max(b + 1 - half, 0)]
+    for k in range(len(into)):
+        slope = twice[BINS + 1, k] - twice[BINS, k]
+        into[k] = (high[k] + beyond * slope - 2 * middle[k] + low[k]) / half
 
 
 @kernel(fastmath=True)

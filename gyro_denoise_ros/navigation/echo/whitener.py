@@ -8,7 +8,7 @@ from gyro_denoise_ros.samples import Floats
 MEMORY = 60_000
 """Samples."""
 FIRST_SIZES = (0.01, 0.01, 0.01, 0.3, 0.3, 0.3)
-ENOUGH = 150
+ENOUGH, READY = 150, 1000
 
 
 class Whitener:
@@ -28,7 +28,7 @@ class Whitener:
 
     @property
     def ready(self) -> bool:
-        return bool(self._count[0] > 2 * ENOUGH)
+        return bool(self._count[0] > READY)
 
     def learn(self, lessons: Floats) -> None:
         """Take rows of a sample followed by those before it, each row scaled to one loudness."""

@@ -1,0 +1,74 @@
+"""The speed aids: each must help, and none may mislead."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from navigation.driving import BLOCK, drive_of, run, seconds, town
+
+from gyro_denoise_ros.recordings.simulator import ROBOT, ImuModel, Leg, Scenario, Wheels
+from gyro_denoise_ros.samples import WheelSpeed
+from gyro_denoise_ros.speed.adaptation import adapt, unfitted
+
+STRAIGHT = (Leg(6, 0), *BLOCK * 2, Leg(40, 12), Leg(40, 9), Leg(40, 13))
+"""Nothing in its last two minutes shows the filter its speed."""
+NOISY = ImuModel(gyro_noise=5e-4, accel_walk=1e-3)
+ALONE = {"use_echo": False, "use_speednet": False}
+
+
+def with_wheels(drive, start, end, change):
+    aids = [
+        replace(aid, speed=change(aid.speed))
+        if isinstance(aid, WheelSpeed) and start <= seconds(drive, aid) < end
+        else aid
+        for aid in drive.aids
+    ]
+    return replace(drive, aids=aids)
+
+
+@pytest.mark.parametrize("rate", [50, 100, 400])
+def test_the_echo_holds_the_speed_on_a_straight_road(rate):
+    drive = town(legs=STRAIGHT, imu=replace(NOISY, rate=rate), tunnels=((138, 999),))
+    result = run(drive, use_speednet=False)
+    assert result.navigator.status().trust["echo"] > 0
+    assert result.speed_error(138) < min(0.5, run(drive, **ALONE).speed_error(138) / 2)
+
+
+def test_the_echo_earns_no_trust_from_noise():
+    drive = town(roughness=0.0, vehicle=replace(Scenario().vehicle, wheel_runout=0.0))
+    assert run(drive).navigator.status().trust["echo"] <= 0.06
+
+
+def test_speednet_adapts_to_a_robot_and_its_variance_is_honest():
+    drive = drive_of(Scenario(seed=4, duration=400, vehicle=ROBOT, tf=True))
+    pipeline = run(replace(drive, imu=drive.imu[:30000])).pipeline
+    imu, raw = pipeline.sense(drive.imu[30000:])
+    fitted = adapt(pipeline.navigator.adaptation(), raw)
+    truth = np.abs(drive.truth.speed[30000:][imu.closes_tick])
+    assert np.abs(fitted.speed - truth).mean() < np.abs(raw.speed - truth).mean()
+    assert 0.2 < np.mean((fitted.speed - truth) ** 2 / fitted.speed_variance) < 3
+    assert (adapt(unfitted(), raw).speed == raw.speed).all()
+
+
+@pytest.mark.parametrize("scale", [0.93, 1.3, 3.6, -1.0])
+def test_the_wheels_scale_is_learned(scale):
+    drive = town(legs=STRAIGHT, imu=NOISY, wheels=Wheels(scale=scale), tunnels=((138, 999),))
+    result = run(drive, **ALONE)
+    assert result.speed_error(138) < 0.2
+    assert result.navigator.status().trust["wheels"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("length", "change"), [(3, lambda speed: 1.5 * speed), (5, lambda _: 0.0), (40, lambda _: 0.0)]
+)
+def test_wheels_that_slip_or_stick_are_rejected(length, change):
+    drive = with_wheels(town(wheels=Wheels(), tunnels=((150, 99),)), 160, 160 + length, change)
+    result = run(drive)
+    assert result.counts["wheel_rejected"] > 9 * length
+    assert result.speed_error(150) < 0.5
+    assert result.navigator.status().trust["wheels"] > 0.9
+
+
+def test_wheels_can_be_turned_off():
+    with_them, without = run(town(wheels=Wheels()), use_wheels=False), run(town())
+    assert (with_them.poses.map_position == without.poses.map_position).all()

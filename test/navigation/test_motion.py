@@ -1,0 +1,86 @@
+"""Ways of moving that fool a stop detector, and breaks in the stream."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from navigation.driving import BLOCK, drive_of, run, town, yaw_of
+
+from gyro_denoise_ros.recordings.simulator import CAR, ROBOT, ImuModel, Leg, Scenario
+
+ROBOT_BLOCK = (Leg(10, 1.0), Leg(5, 0.7, 0.4), Leg(10, 1.3), Leg(5, 0.8, -0.4), Leg(6, 0))
+
+
+def standing(result, start, end):
+    return ~result.poses.twist[result.between(start, end)].any(axis=1)
+
+
+def robot(*legs):
+    """GNSS for 77 s, then these legs without."""
+    route = (Leg(5, 0), *ROBOT_BLOCK * 2, *legs)
+    return run(drive_of(Scenario(seed=2, legs=route, vehicle=ROBOT, tf=True, tunnels=((77, 999),))))
+
+
+def test_reversing_in_an_outage_has_the_right_sign():
+    legs = (Leg(6, 0), *BLOCK, Leg(14, 0), Leg(12, -2.0, 0.1), Leg(8, 0), Leg(10, 5))
+    result = run(town(legs=legs, tunnels=((70, 99),)))
+    assert result.poses.twist[result.between(92, 98), 0].max() < -1.5
+    assert result.error(70) < 4
+
+
+def test_turning_on_the_spot_is_no_stop():
+    result = robot(Leg(15, 0, 0.3), Leg(15, 0, -0.03), Leg(5, 0))
+    rows = result.between(76)
+    turned = yaw_of(result.poses.odom_orientation)[rows] - result.truth.yaw[rows]
+    assert np.ptp(turned) < 0.04
+    assert result.odom_error(76) < 0.5
+
+
+def test_creeping_is_no_stop():
+    result = robot(Leg(20, 0.15), Leg(5, 0))
+    assert not standing(result, 79, 96).any()
+    assert standing(result, 100, 102).all()
+    assert result.odom_error(76) < 1.5
+
+
+def test_smooth_cruising_is_no_stop():
+    glider = replace(CAR, weave=0.0, rattle=0.01, wheel_runout=0.0, idle=0.01)
+    legs = (Leg(6, 0), *BLOCK, Leg(90, 15))
+    result = run(town(legs=legs, vehicle=glider, roughness=0.02, slope=0.0, tunnels=((85, 99),)))
+    assert not standing(result, 10, 999).any()
+    assert result.drift(85, 160) < 15
+
+
+@pytest.mark.parametrize("gnss", [{}, {"gnss": None}])
+def test_parked_for_an_hour(gnss):
+    scenario = Scenario(legs=(Leg(3600, 0),), imu=ImuModel(rate=50), **gnss)
+    result = run(drive_of.__wrapped__(scenario), frequency=5.0)
+    assert np.ptp(result.poses.odom_position, axis=0).max() < 0.05
+    assert np.degrees(np.ptp(yaw_of(result.poses.odom_orientation))) < 0.1
+
+
+def without(drive, start, length):
+    time = drive.truth.time
+    return replace(drive, imu=drive.imu[(time < start) | (time > start + length)])
+
+
+@pytest.mark.parametrize("length", [0.1, 0.5, 2.0])
+def test_a_short_gap_is_bridged_with_an_honest_covariance(length):
+    result = run(without(town(tunnels=((150, 60),)), 163, length))
+    row = np.flatnonzero(result.between(0, 209.9))[-1]
+    miss = result.misses()[row]
+    assert miss @ np.linalg.solve(result.poses.geodetic_covariance[row, :2, :2], miss) < 9
+    assert result.drift(150, 210) < 2 + 10 * length
+    assert not result.counts["realigned"]
+
+
+@pytest.mark.parametrize("length", [5, 20])
+def test_a_long_gap_is_not_integrated_and_the_calibration_is_kept(length):
+    result = run(without(town(tunnels=((190, 25),)), 140, length))
+    assert result.counts["realigned"] == 1
+    assert (
+        np.ptp(result.poses.odom_position[result.between(139.9, 140.1 + length)], axis=0).max() < 4
+    )
+    assert result.error(147 + length, 190) < 3
+    assert result.drift(190, 215) < 2
+    assert result.navigator.status().trust["echo"] > 0
