@@ -1,3 +1,4 @@
+import runpy
 from dataclasses import fields
 from pathlib import Path
 
@@ -60,3 +61,10 @@ def test_the_shipped_config_states_every_default():
     assert load_settings(CONFIG) == Settings()
     named = yaml.safe_load(CONFIG.read_text().replace("# datum:", "datum:"))["/**"]
     assert set(named["ros__parameters"]) == {field.name for field in fields(Settings)}
+
+
+def test_the_reference_page_holds_the_declared_parameters(capsys):
+    root = CONFIG.parents[1]
+    runpy.run_path(str(root / "tools/parameter_table.py"))
+    page = (root / "docs/reference.md").read_text("utf-8")
+    assert capsys.readouterr().out in page, "paste in the output of tools/parameter_table.py"
