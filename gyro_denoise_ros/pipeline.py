@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gyro_denoise_ros.axes import axes_from
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.samples import (
+    FEATURES,
     GRAVITY,
     Aid,
     Fix,
@@ -21,6 +23,7 @@ from gyro_denoise_ros.samples import (
     Speeds,
 )
 from gyro_denoise_ros.settings import Settings
+from gyro_denoise_ros.speed.adaptation import fitted_speed
 from gyro_denoise_ros.speed.speednet import SpeedNet
 
 
@@ -68,7 +71,7 @@ class Pipeline:
 def warm_up(settings: Settings) -> None:
     """Compile or load every kernel, by taking a second pipeline through a made-up drive."""
     pipeline = Pipeline(replace(settings, accel_unit="m/s^2", gyro_unit="rad/s", datum=()))
-    stamps = 10**18 + 20_000_000 * np.arange(700)
+    stamps = 10**18 + 20_000_000 * np.arange(1400)
     noise = np.random.default_rng(0).normal(0.0, 1.0, (2, len(stamps), 3))
     unknown = np.zeros((len(stamps), 3))
     gyro, accel = 0.003 * noise[0], 0.3 * noise[1] + (0.0, 0.0, GRAVITY)
@@ -77,3 +80,5 @@ def warm_up(settings: Settings) -> None:
         pipeline.add(Fix(stamp, stamp, 0.0, 10 + 1.8e-5 * count, 0.0, (0.01, 0.01, 0.01)))
         pipeline.add(GnssVelocity(stamp, stamp, (10.02, 0.0, 0.0)))
     pipeline.process(RawImu(stamps, stamps, gyro, accel, unknown, unknown))
+    axes_from(accel[0], gyro[0])
+    fitted_speed(pipeline.navigator.adaptation(), 0.0, np.zeros(FEATURES))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from transforms3d.euler import euler2mat
 
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation.constraints import Constraints
@@ -56,6 +57,8 @@ class Estimator:
         vehicle.stops.interrupt()
         self.running = False
         """False while it levels, when it has no pose."""
+        self.odom_start = np.zeros(3), 0.0
+        """The position and yaw that odom is to start from."""
         self.tick: Tick | None = None
         self._settings, self._health, self._network = settings, health, network
         self._noise, self._constraints = ImuNoise(settings), Constraints()
@@ -167,6 +170,7 @@ class Estimator:
         up, self._gravity, self._levelled = self._gravity / size, np.zeros(3), 0.0
         if self.vehicle.mount is not None and self.vehicle.mount[2] @ up < math.cos(MOVED):
             self._forget_vehicle()
+        self.mount.forget_driving()
         self._begin(up, self.vehicle.mount)
 
     def _begin(self, up: Floats, mount: Floats | None) -> None:
@@ -187,6 +191,8 @@ class Estimator:
         if not self._ever_ran:
             ekf.core["odom"] = ekf.attitude @ ekf.mount.T
             ekf.x[POSITION : POSITION + 3] = ekf.core["odom"] @ ekf.core["base"]
+            ekf.x[ODOM : ODOM + 3], yaw = self.odom_start
+            ekf.core["odom"] = euler2mat(0.0, 0.0, yaw) @ ekf.core["odom"]
             ekf.reopen(ODOM, (0.0,) * 4)
         ekf.reopen(POSITION, (doubt,) * 3)
         ekf.reopen(ATTITUDE + 2, (0.0,))
@@ -239,6 +245,7 @@ class Estimator:
         elif self._constraints.strain > STRAINED:
             self._health.counts["mounting_reopened"] += 1
             self._constraints.relax()
+            self.mount.forget_driving()
             ekf.widen(MOUNT_PITCH, (0.1, 0.1))
         if ekf.speed**2 > 25 * ekf.speed_variance:
             before = self._unsettled

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from transforms3d.euler import euler2mat
 
 from gyro_denoise_ros.navigation import kalman
-from gyro_denoise_ros.navigation.geometry import Vector, spin
+from gyro_denoise_ros.navigation.geometry import Vector
 from gyro_denoise_ros.navigation.measurements import axle_velocity
 from gyro_denoise_ros.navigation.state import (
     ACCEL_BIAS,
@@ -168,8 +169,7 @@ class Filter:
 
     def turn_by(self, yaw: float, sigma: float) -> None:
         """Turn the whole motion about the vertical, and start the heading's doubt afresh."""
-        turn = np.eye(3)
-        spin(turn, (0.0, 0.0, yaw))
+        turn = euler2mat(0.0, 0.0, yaw)
         self.attitude[:] = turn @ self.attitude
         self.x[VELOCITY : VELOCITY + 3] = turn @ self.x[VELOCITY : VELOCITY + 3]
         self.core["acceleration"] = turn @ self.core["acceleration"]
@@ -189,8 +189,7 @@ class Filter:
         up = up / np.linalg.norm(up)
         left = np.cross(up, self.mount[0])
         left /= max(float(np.linalg.norm(left)), 1e-9)
-        self.attitude[:] = np.cross(left, up), left, up
-        spin(self.attitude, (0.0, 0.0, heading))
+        self.attitude[:] = euler2mat(0.0, 0.0, heading) @ (np.cross(left, up), left, up)
         self.reopen(ATTITUDE, (UNKNOWN_TILT, UNKNOWN_TILT))
 
     def set_speed(self, speed: float, sigma: float) -> None:

@@ -243,6 +243,30 @@ def correct(held: Held, residuals: Vector, variances: Vector) -> None:
             for k in range(ODOM, MOVING):
                 p[i, k] += weight * (shared[i] * shared[k])
     inject(core, error)
+    _keep_path_angles(core, take(error, VELOCITY))
+
+
+@kernel
+def _keep_path_angles(core: Core, change: Vector) -> None:
+    """A corrected speed must not pass for a real change of speed, which shows the mounting.
+
+    So it is the velocity error in the vehicle's axes that a correction carries over.
+    """
+    p, attitude, mount = core["covariance"], core["attitude"], core["mount"]
+    faster = dot(change, turn(attitude, row(mount, 0)))
+    by_pitch = times(turn(attitude, row(mount, 2)), faster)
+    by_yaw = times(turn(attitude, row(mount, 1)), -faster)
+    for i in range(3):
+        for k in range(STATES):
+            p[VELOCITY + i, k] += by_pitch[i] * p[MOUNT_PITCH, k] + by_yaw[i] * p[MOUNT_YAW, k]
+    for i in range(3):
+        for k in range(i + 1):
+            mine = p[VELOCITY + i]
+            mine[VELOCITY + k] += by_pitch[k] * mine[MOUNT_PITCH] + by_yaw[k] * mine[MOUNT_YAW]
+    for i in range(2, -1, -1):
+        for k in range(STATES):
+            if not VELOCITY + i < k < VELOCITY + 3:
+                p[k, VELOCITY + i] = p[VELOCITY + i, k]
 
 
 @kernel

@@ -5,13 +5,13 @@ from collections import deque
 from enum import Enum, auto
 
 import numpy as np
+from transforms3d.euler import euler2mat
 from transforms3d.quaternions import quat2mat
 
 from gyro_denoise_ros.axes import AxesFinder, axes_from
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation.course import Course
 from gyro_denoise_ros.navigation.filter import Filter, Tick
-from gyro_denoise_ros.navigation.geometry import spin
 from gyro_denoise_ros.navigation.state import ANTENNA, GYRO_BIAS, LEVER, MOUNT_PITCH, VELOCITY
 from gyro_denoise_ros.samples import TICK, Floats, Mounting
 
@@ -51,7 +51,7 @@ class Mount:
 
     def begin(self, ekf: Filter, up: Floats, known: Floats | None) -> None:
         """Choose the first axes: `known` from before if there are any, else TF's, else a guess."""
-        self._finder, self._objections, self._travelled = AxesFinder(), 0, 0.0
+        self._objections, self._travelled = 0, 0.0
         told = self._told_axes(up)
         if known is not None:
             ekf.mount[:], self._travelled = known, BACKWARD
@@ -62,8 +62,12 @@ class Mount:
         else:
             ekf.mount[:], self.source = axes_from(up, np.zeros(3)), Source.GUESS
         self._first_forward = ekf.mount[0].copy()
-        self._unseen.clear()
         self._place_sensors(ekf, levers=known is None)
+
+    def forget_driving(self) -> None:
+        """The sensor may have been moved, so what it felt before says nothing."""
+        self._finder = AxesFinder()
+        self._unseen.clear()
 
     def tell(self, ekf: Filter | None, tf: Mounting) -> bool:
         """Take news from TF. True if the filter has to start again on other axes."""
@@ -126,7 +130,8 @@ class Mount:
             return True
         roll = math.asin(min(max(found[2] @ ekf.mount[1], -1.0), 1.0))
         if abs(roll) > ROLL_SLACK and self._ticks > 300:
-            spin(ekf.mount, (0.05 * (roll - math.copysign(ROLL_SLACK, roll)), 0.0, 0.0))
+            nudge = euler2mat(0.05 * (roll - math.copysign(ROLL_SLACK, roll)), 0.0, 0.0)
+            ekf.mount[:] = nudge @ ekf.mount
         strayed = ekf.mount[0] @ self._first_forward < math.cos(STRAYED)
         if self._finder.knows_forward:
             agreement = found[0] @ self._first_forward

@@ -109,6 +109,15 @@ class Navigator:
         self._estimator.place(position, yaw, np.sqrt(covariance.diagonal()))
         self._spread_is_stale = True
 
+    def start_odom_at(self, position: Floats, orientation: Floats) -> None:
+        """Before any sample: let odom go on from this pose, as after a restart of the node."""
+        self._estimator.odom_start = position.copy(), quat2euler(np.roll(orientation, 1))[2]
+
+    def datum(self) -> tuple[float, ...]:
+        """The map's origin, in the form of the setting. Empty before the first fix."""
+        earth = self._estimator.receiver.earth
+        return earth.datum if earth else ()
+
     def calibration(self) -> Calibration:
         """A copy of what has been learned so far."""
         parts = self._estimator.vehicle.parts()

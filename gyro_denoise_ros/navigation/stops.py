@@ -12,7 +12,7 @@ from gyro_denoise_ros.samples import Floats
 
 GYRO_SWAY, ACCEL_SWAY = 0.0025, 0.06
 """Where standing ends and rolling begins on a typical vehicle."""
-WEIGHTS, WEIGHT_SIGMAS = (0.0, -2.5, -2.0, -1.0, 0.0), (1.5, 0.4, 0.4, 0.5, 0.2)
+WEIGHTS, WEIGHT_SIGMAS = (0.0, -2.5, -2.0, -2.0, 0.25), (1.5, 0.4, 0.4, 0.5, 0.2)
 """The prior of a logistic test: a constant, both sways, shake above idle, and SpeedNet."""
 STOPPING, STARTING = 1.0, -1.0
 """Log odds."""
@@ -60,11 +60,13 @@ class Stops:
         """Set `stopped`. It leaves the filter's rows alone."""
         self._weigh(ekf, tick, net_odds)
         was_stopped = self.stopped
-        still = self._odds > (STARTING if was_stopped else STOPPING) and not tick.gap
+        needed = STARTING if was_stopped else STOPPING
+        still = self._odds > needed and not tick.gap
         still = still and self._stillness.ticks >= WINDOW and self._could_stand(ekf, tick)
         self.still_for = self.still_for + tick.duration if still else 0.0
         speed, sigma = abs(ekf.speed), math.sqrt(ekf.speed_variance)
-        self.stopped = still and speed < 3 * sigma + SLACK
+        against = 0.0 if was_stopped else (max(speed - SLACK / 3, 0.0) / sigma) ** 2 / 2
+        self.stopped = still and speed < 3 * sigma + SLACK and self._odds - against > needed
         insists = self.still_for > INSISTENCE and self._odds > 3 * STOPPING and not aided
         if insists and not self.stopped and speed < 8 * sigma:
             ekf.widen_speed(speed, 0.0)
@@ -72,7 +74,7 @@ class Stops:
         if was_stopped and not self.stopped:
             ekf.widen_speed(0.03, 0.01)
         self.since = 0.0 if self.stopped else self.since + tick.duration
-        if self.stopped:
+        if self.stopped and (self._odds > 2 * STOPPING or aided):
             self._idle[1] = min(self._idle[1] + 1, IDLE_MEMORY)
             self._idle[0] += (math.log(self._stillness.shake + 1e-3) - self._idle[0]) / self._idle[
                 1
@@ -111,7 +113,7 @@ class Stops:
         gyro = math.log(stillness.gyro_sway / GYRO_SWAY + 0.3)
         accel = math.log(stillness.accel_sway / ACCEL_SWAY + 0.3)
         idle, ticks = self._idle.tolist()
-        shake = max(math.log(stillness.shake + 1e-3) - idle, 0.0) if ticks else 0.0
+        shake = min(max(math.log(stillness.shake + 1e-3) - idle, 0.0), 1.0) if ticks else 0.0
         self._features = 1.0, gyro, accel, shake, net_odds
         base, per_gyro, per_accel, per_shake, self.net_weight = self._weights.tolist()
         self.own_odds = base + per_gyro * gyro + per_accel * accel + per_shake * shake
