@@ -13,6 +13,7 @@ MOST_SIMULATED_DRIVES = 1000
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     add_training(parser, steps=2000)
+    options.add_speed_topics(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="the ONNX model to write")
     add("--from-scratch", action="store_true", help="default: go on from the model in use")
@@ -34,8 +35,8 @@ def run(args: Namespace) -> int:
     before = open_speednet(in_use)
     training, held_out = [], []
     for bag in args.bags:
-        topics = args.imu_topic, args.fix_topic
-        examples, source, warnings = read_examples(bag, *topics, settings, args.labels == "auto")
+        topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
+        examples, source, warnings = read_examples(bag, topics, settings, args.labels == "auto")
         options.warn(warnings)
         start, end = split_by_time(examples, args.hold_out)
         print(f"{bag}: {len(start)} windows to train on, {len(end)} held out, labels from {source}")

@@ -96,8 +96,8 @@ def _series(imu: Imu, messages: Sequence[Message], values: object) -> tuple[Floa
     """In order of time. Stamps that are missing or of another epoch are placed by their arrival."""
     if not messages:
         return np.zeros(0), np.zeros(0)
-    stamp, arrival = np.array([(m.stamp_ns, m.arrival_ns) for m in messages]).T
-    stamp = np.where(stamp == 0, arrival, stamp)
+    stamp = np.array([m.stamp_ns or m.arrival_ns for m in messages])
+    arrival = np.array([m.arrival_ns for m in messages])
     epoch = int(np.median(imu.stamp_ns - imu.arrival_ns) - np.median(stamp - arrival))
     stamp += epoch if abs(epoch) > LARGEST_LAG * 1e9 else 0
     time, first = np.unique((stamp - imu.stamp_ns[0]) * 1e-9, return_index=True)

@@ -36,11 +36,13 @@ class Doubt:
     @classmethod
     def of(cls, network: Network) -> "Doubt":
         """What a model file carries."""
-        shapes = {"log_sigma": TERMS, "centre": LEVELS, "whitening": (LEVELS, LEVELS)}
+        shapes = {"log_sigma": (TERMS,), "centre": (LEVELS,), "whitening": (LEVELS, LEVELS)}
         try:
             lists = [json.loads(network.metadata[name]) for name in shapes]
             arrays = [np.asarray_chkfinite(values, np.float64) for values in lists]
-            return cls(*map(np.reshape, arrays, shapes.values()))
+            return cls(
+                *[a.reshape(shape) for a, shape in zip(arrays, shapes.values(), strict=True)]
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"model {network.path} is corrupt: it has no variance") from error
 

@@ -20,6 +20,8 @@ SAMPLES_AT_ONCE = 8192
 WINDOWS_AT_ONCE = 32
 TICKS_BEFORE_WARNING = 100
 
+_NOTHING = Speeds(np.zeros(0, np.int64), *[*np.zeros((5, 0)), np.zeros((0, FEATURES))])
+
 
 def model_path(settings: Settings) -> Path:
     """The file that these settings choose."""
@@ -52,7 +54,6 @@ class SpeedNet:
         self._doubt = Doubt.of(self._network)
         self._front_end = FrontEnd()
         self._strange_ticks = 0
-        self._nothing = Speeds(np.zeros(0, np.int64), *np.zeros((5, 0)), np.zeros((0, FEATURES)))
 
     def process(self, imu: Imu) -> Speeds:
         """One row for each tick that these samples close."""
@@ -60,7 +61,7 @@ class SpeedNet:
             starts = range(0, len(imu), SAMPLES_AT_ONCE)
             return Speeds.join([self.process(imu[i : i + SAMPLES_AT_ONCE]) for i in starts])
         windows = self._front_end.process(imu)
-        return self._estimate(windows) if len(windows) else self._nothing
+        return self._estimate(windows) if len(windows) else _NOTHING
 
     def _estimate(self, windows: Windows) -> Speeds:
         speed, yaw_rate, logit, delta_v, features = infer(self._network, windows.values)

@@ -316,3 +316,13 @@ def test_hostile_streams_cause_no_crash_nan_or_jump(seed):
         if len(output.poses):
             assert_sound(Poses.join([*last, output.poses]), elapsed)
             last, elapsed = [output.poses[-1:]], output.denoised.step.sum()
+
+
+def test_what_passed_once_passes_again_unchanged():
+    """As it must, in a node that reads another's `imu/data_denoised`."""
+    raw = jittering(samples())
+    raw.gyro[IN_THE_TURN] = np.nan
+    once = Intake(Settings()).process(raw[np.delete(np.arange(len(raw)), np.s_[900:1400])])
+    twice = Intake(Settings()).process(once)
+    for name in "stamp_ns", "gyro", "accel", "closes_tick", "restart":
+        np.testing.assert_array_equal(getattr(twice, name), getattr(once, name))

@@ -135,8 +135,9 @@ class _Numerals:
             if abs(time) < LATEST_NS:
                 return round(time)
         except (ValueError, ArithmeticError):
-            hint = "" if unit == units.ISO else " (for dates, give --time-unit iso)"
-            raise _CellError(f"is not a time in {unit}{hint}") from None
+            if unit == units.ISO:
+                raise _CellError("is not a date written as 2024-05-13 12:00:00.000") from None
+            raise _CellError(f"is not a plain number of {unit} (dates: --time-unit iso)") from None
         raise _CellError(f"in {unit} is after the year 2038: check --time-unit")
 
     def _plain(self, cell: str) -> str:

@@ -42,8 +42,8 @@ def convert(sources: Sequence[Source], stated: Mapping[str, str]) -> tuple[Recor
 
 
 def _imu(tables: Sequence[Columns], notes: list[str]) -> RawImu:
-    stamps, gyro = _stream(tables, GYRO)
-    accel_stamps, accel = _stream(tables, ACCEL)
+    stamps, gyro = _stream(tables, GYRO, notes)
+    accel_stamps, accel = _stream(tables, ACCEL, notes)
     if not np.array_equal(stamps, accel_stamps):
         time, known = ((t - stamps[0]).astype(np.float64) for t in (stamps, accel_stamps))
         gaps = np.diff(known, prepend=-np.inf, append=np.inf)[np.searchsorted(known, time)]
@@ -60,12 +60,16 @@ def _imu(tables: Sequence[Columns], notes: list[str]) -> RawImu:
     return RawImu(stamps, stamps, gyro, accel, *np.zeros((2, len(stamps), 3)))
 
 
-def _stream(tables: Sequence[Columns], roles: Sequence[str]) -> tuple[Ints, Floats]:
+def _stream(
+    tables: Sequence[Columns], roles: Sequence[str], notes: list[str]
+) -> tuple[Ints, Floats]:
     table = next(table for table in tables if roles[0] in table.values)
     rows, values = table.complete(roles)
     stamps, sensor = table.time_ns[rows], roles[0].split()[0]
     if len(rows) < 2:
         raise InputError(f"{table.file} has fewer than two rows with all three {sensor} values")
+    if lacking := len(table.time_ns) - len(rows):
+        notes.append(f"{lacking} rows of {table.file.name} have no whole {sensor} reading")
     steps = np.diff(stamps)
     if np.count_nonzero(steps) < len(steps) / 100:
         raise InputError(f"{table.file}: time hardly advances; has a spreadsheet rounded it?")

@@ -20,6 +20,7 @@ Wanted = Mapping[str, Sequence[str]]
 DELIMITERS = ",;\t| "
 TITLE_LINES = 200
 LONGEST_LINE = 100_000
+_COMMENT = re.compile(r"#(?!\d)")
 _UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]\W*$")
 
 
@@ -104,7 +105,7 @@ class Table:
             reader = _cells(islice(lines, header.line, None), header.delimiter)
             for cells in reader:
                 line, text = header.line + reader.line_num, "".join(cells).strip()
-                if not text or text[0] == "#" or cells[0].strip() == header.names[0] != "":
+                if not text or _COMMENT.match(text) or cells[0].strip() == header.names[0] != "":
                     continue
                 if short or "".join(cells[width:]).strip():
                     line, count = short or (line, len(cells))

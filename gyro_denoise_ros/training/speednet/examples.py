@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.intake import Intake
-from gyro_denoise_ros.recordings.bag import read_recording
+from gyro_denoise_ros.evaluation.imu_only import usable_pieces
+from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.recordings.bag import stream_recording
 from gyro_denoise_ros.recordings.reference_speed import reference_speed
 from gyro_denoise_ros.samples import TICK, Aid, Batch, Flags, Floats, Imu
 from gyro_denoise_ros.settings import Settings
@@ -32,26 +33,27 @@ class Examples(Batch):
 
 
 def read_examples(
-    bag: Path, imu_topic: str | None, fix_topic: str | None, settings: Settings, wheels: bool
+    bag: Path, topics: Sequence[str | None], settings: Settings, wheels: bool
 ) -> tuple[Examples, str, list[str]]:
-    """`label` for a bag, and warnings about it."""
-    recording = read_recording(bag, imu_topic, fix_topic, base_frame=settings.base_link_frame)
-    intake = Intake(settings)
-    imu = intake.process(recording.imu)
-    for fault in intake.health.faults.values():
-        raise InputError(f"{bag}: {fault}")
-    warnings = [*recording.warnings, *intake.health.warnings.values()]
-    return *label(str(bag), imu, recording.aids, wheels), warnings
+    """`label` for a bag, and warnings about it. `topics` are those of `stream_recording`."""
+    remarks = Remarks()
+    pieces = list(usable_pieces(bag, stream_recording(bag, *topics), settings, remarks))
+    imu, aids = Imu.join([imu for _, imu in pieces]), [a for piece, _ in pieces for a in piece.aids]
+    try:
+        examples, source = label(imu, aids, wheels)
+    except InputError as error:
+        raise InputError(f"{bag}: {remarks.cause(str(error))}") from error
+    return examples, source, [f"{bag}: {line}" for line in remarks.lines()]
 
 
-def label(name: str, imu: Imu, aids: Sequence[Aid], wheels: bool = True) -> tuple[Examples, str]:
+def label(imu: Imu, aids: Sequence[Aid], wheels: bool = True) -> tuple[Examples, str]:
     """The examples in a recording, and where their speeds came from.
 
     The yaw rate's label is the gyro's own, read late enough to undo the front end's delay.
     """
-    reference = reference_speed(imu, aids, wheels) if len(imu) else None
+    reference = reference_speed(imu, aids, wheels)
     if reference is None:
-        raise InputError(f"{name} has no labels: no wheel speed or good GNSS that shows motion")
+        raise InputError("there are no labels: no wheel speed or good GNSS that shows motion")
     windows = FrontEnd().process(imu)
     time = (windows.stamp_ns - imu.stamp_ns[0]) * 1e-9
     newest = windows.values[:, -1].astype(np.float64)
@@ -61,7 +63,7 @@ def label(name: str, imu: Imu, aids: Sequence[Aid], wheels: bool = True) -> tupl
     usable = np.isfinite(delta_v) & (windows.filled == 1)
     if usable.sum() < FEWEST_WINDOWS:
         raise InputError(
-            f"{name} has {usable.sum() * TICK:.0f} s labelled by its {reference.source}: "
+            f"{usable.sum() * TICK:.0f} s are labelled by its {reference.source}: "
             f"at least {FEWEST_WINDOWS * TICK:.0f} s are needed"
         )
     ticks = np.arange(len(time))

@@ -1,6 +1,7 @@
 """The training loop, and the fit of the variance that follows it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -51,7 +52,10 @@ def fit(network: SpeedNetV2, mixture: Mixture, steps: int, rate: float) -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device).train()
     corrections = nn.Parameter(torch.zeros(mixture.drives, FEATURES, device=device))
-    groups = [{"params": network.parameters()}, {"params": [corrections], "weight_decay": 0.3}]
+    groups: list[dict[str, Any]] = [
+        {"params": network.parameters()},
+        {"params": [corrections], "weight_decay": 0.3},
+    ]
     optimiser = torch.optim.AdamW(groups, rate, weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min(step / 50 + 0.02, (1 + np.cos(np.pi * step / steps)) / 2)
@@ -95,7 +99,7 @@ def fit_doubt(network: SpeedNetV2, trained_on: Mixture, held_out: Mixture) -> Do
 
     batch, _ = held_out.draw(CALIBRATION_WINDOWS)
     with torch.no_grad():
-        parts = [network(windows) for windows in torch.as_tensor(batch.windows).split(512)]
+        parts = [network(windows) for windows in torch.split(torch.as_tensor(batch.windows), 512)]
     speed, features = (torch.cat([part[i] for part in parts]).double().numpy() for i in (0, 4))
     errors = np.abs(speed - batch.speed) + 0.02
     return Doubt(_log_sigma(terms(speed, features), errors), centre, whitening)
@@ -105,7 +109,7 @@ def _log_sigma(rows: Floats, errors: Floats) -> Floats:
     """A Laplace fit by Fisher scoring, widened until two sigma hold 95 % of the errors."""
     ridge = 0.02 * len(rows) * np.diag([1.0] * FEATURES + [1e-6, 1e-6])
     information = rows.T @ rows + ridge
-    weights = np.linalg.solve(information, rows.T @ np.log(errors))
+    weights = np.linalg.solve(information, rows.T @ np.log(errors)).astype(np.float64)
     for _ in range(30):
         surprise = np.minimum(errors / np.exp(rows @ weights), 30) - 1
         weights += 0.5 * np.linalg.solve(information, rows.T @ surprise - ridge @ weights)

@@ -18,7 +18,7 @@ def simulated_examples(seed: int) -> Examples:
     """One drive of one random vehicle. Every third recording starts on the move."""
     drive = simulate(_random_scenario(seed))
     imu = drive.imu[len(drive.imu) // 8 :] if seed % 3 == 0 else drive.imu
-    examples, _ = label("simulation", Intake(Settings()).process(imu), drive.aids)
+    examples, _ = label(Intake(Settings()).process(imu), drive.aids)
     return examples[np.arange(0, len(examples), EVERY)]
 
 
