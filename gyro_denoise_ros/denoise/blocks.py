@@ -50,8 +50,10 @@ def describe(
     states: NDArray[np.void], gyro: Floats, accel: Floats, step: Floats
 ) -> tuple[Flags, NDArray[np.float32], Floats]:
     """Which samples end a block; each block's features (k, INPUTS) and statistics (k, 4, 3)."""
-    state = states[0]
-    most = min(len(step), int(2 * step.sum() / TICK) + 2)
+    state, seconds = states[0], 0.0
+    for each in step:  # Loading Numba's `sum` imports SciPy, which adds 0.1 s to every start.
+        seconds += each
+    most = min(len(step), int(2 * seconds / TICK) + 2)
     ends = np.zeros(len(step), np.bool_)
     features, statistics = np.empty((most, INPUTS), np.float32), np.empty((most, 4, 3))
     done = 0
