@@ -30,7 +30,7 @@ from gyro_denoise_ros.files import replacing
 NOTICE = "Compiling for this machine. It takes a minute or two, and is kept for later starts."
 
 
-def kernel(function: Callable[..., Any] | None = None, **options: object) -> Any:
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`numba.njit`, with or without options, and with a cache."""
     if function is None:
         return partial(kernel, **options)

@@ -96,7 +96,7 @@ def _converted(field: Field[Any], value: Any) -> Any:
         raise ValueError
     if field.metadata["choices"] and value not in field.metadata["choices"]:
         raise ValueError
-    return value.lstrip("/") if field.name.endswith("_frame") else value
+    return str(value).lstrip("/") if field.name.endswith("_frame") else value
 
 
 def _datum(value: Any) -> tuple[float, ...]:

@@ -52,6 +52,11 @@ class Settings:
     calibration_period: float = _setting(
         60.0, "How often the ekf node saves calibration_file.", unit="s", limits=(1.0, 86400.0)
     )
+    resume_file: str = _setting(
+        "",
+        "Where the ekf node keeps its newest pose, to go on from it after a restart. "
+        "Empty: nowhere. The launch file gives one that lasts as long as the launch.",
+    )
     sensor_timeout: float = _setting(
         0.5, "A node reports its IMU topic as silent after this long.", unit="s", limits=(0.2, 60.0)
     )

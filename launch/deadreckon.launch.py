@@ -1,6 +1,8 @@
 """The denoiser, SpeedNet and the filter, in one process or three, with a bag to play if wanted."""
 
+import atexit
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from launch import LaunchContext, LaunchDescription
 from launch.action import Action
@@ -45,7 +47,9 @@ def _processes(context: LaunchContext) -> list[Action]:
     if not params_file.is_file():
         # launch_ros would only warn, and the robot would run on the defaults.
         raise FileNotFoundError(f"params_file {params_file} does not exist")
-    parameters: list[object] = [params_file]
+    memory = TemporaryDirectory(prefix=f"{PACKAGE}.", dir="/dev/shm")  # Never waits for a disk.
+    atexit.register(memory.cleanup)
+    parameters: list[object] = [{"resume_file": f"{memory.name}/pose"}, params_file]
     if given["use_sim_time"] or given["bag"]:
         parameters.append({"use_sim_time": coerce_to_type(given["use_sim_time"] or "true", bool)})
     common = {

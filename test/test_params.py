@@ -1,3 +1,4 @@
+import re
 import runpy
 from dataclasses import fields
 from pathlib import Path
@@ -59,7 +60,7 @@ def test_a_file_that_the_nodes_would_not_take_is_refused_in_one_line(tmp_path, t
 
 def test_the_shipped_config_states_every_default():
     assert load_settings(CONFIG) == Settings()
-    named = yaml.safe_load(CONFIG.read_text().replace("# datum:", "datum:"))["/**"]
+    named = yaml.safe_load(re.sub("# (datum|resume_file):", r"\1:", CONFIG.read_text()))["/**"]
     assert set(named["ros__parameters"]) == {field.name for field in fields(Settings)}
 
 

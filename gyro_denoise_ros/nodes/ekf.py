@@ -1,5 +1,7 @@
 """The ekf node: denoised samples, SpeedNet and aids in; odometry and TF out."""
 
+from dataclasses import replace
+
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_msgs.msg import Float64MultiArray
@@ -10,6 +12,7 @@ from gyro_denoise_ros.messages.encode import POSE_TYPES
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.nodes import links, qos
 from gyro_denoise_ros.nodes.aids import Aids
+from gyro_denoise_ros.nodes.bookmark import Bookmark
 from gyro_denoise_ros.nodes.keeper import Keeper
 from gyro_denoise_ros.nodes.stage import StageNode
 from gyro_denoise_ros.nodes.upstream import Upstream
@@ -23,12 +26,17 @@ class EkfNode(StageNode):
         super().__init__("ekf", "imu/data_denoised", POSE_TYPES)
         self._composed = composed
         self._upstream: Upstream | None = None
-        file = self.settings.calibration_file
-        self._keeper = Keeper(file) if file else None
+        settings, log = self.settings, self.get_logger()
+        self._keeper = Keeper(settings.calibration_file) if settings.calibration_file else None
+        self._bookmark = Bookmark(settings.resume_file) if settings.resume_file else None
         calibration = self._keeper.load() if self._keeper else None
         if self._keeper and calibration is None:
-            self.get_logger().warning(f"{self._keeper.path} does not exist yet: starting cold")
-        self._navigator = Navigator(self.settings, calibration)
+            log.warning(f"{self._keeper.path} does not exist yet: starting cold")
+        if self._bookmark and not settings.datum:
+            settings = replace(settings, datum=self._bookmark.datum)
+        self._navigator = Navigator(settings, calibration)
+        if self._bookmark and self._bookmark.restore(self._navigator):
+            log.warning("restarted: odom and map go on from the last pose that was published")
 
     def start(self) -> None:
         if not self._composed:
@@ -56,6 +64,8 @@ class EkfNode(StageNode):
         poses, adapted = self._navigator.process(imu, speeds)
         if poses:
             self.publish(self.encoder.poses(poses))
+            if self._bookmark:
+                self._bookmark.write(poses, self._navigator.datum())
         return adapted
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:

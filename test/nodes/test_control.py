@@ -28,6 +28,7 @@ def position(rig, topic):
         ("speednet_node", {"speednet_model": __file__}, "test_control.py"),
         ("ekf_node", {"calibration_file": __file__}, "test_control.py"),
         ("ekf_node", {"calibration_file": "/no/such/car.json"}, "no folder /no/such"),
+        ("ekf_node", {"resume_file": "/no/such/pose"}, "cannot write resume_file /no/such/pose"),
     ],
 )
 def test_bad_input_is_refused_in_one_line(rig, name, parameters, words):

@@ -165,3 +165,21 @@ def test_the_filter_goes_on_without_the_other_nodes_and_they_rejoin(rig, drive, 
     assert 0 < np.diff(stamps).min() <= np.diff(stamps).max() < 5e7
     assert longest_step(points) < 0.5
     assert error_at_the_end(rig, drive) < 3
+
+
+def test_a_killed_filter_goes_on_from_its_last_pose_in_the_same_map(rig, drive, stretch, tmp_path):
+    given = {"resume_file": str(tmp_path / "pose"), "use_sim_time": True, "sensor_timeout": 30.0}
+    (first,) = rig.start("deadreckon", **given)
+    rig.drive(stretch(0, 30))
+    first.kill()
+    first.wait()
+    before = len(rig.heard.payloads["odom"])
+
+    rig.start("deadreckon", **given)
+    rig.drive(stretch(30))
+    assert longest_step(track(rig)[1]) < 1
+    turns = [each.pose.pose.orientation.z for each in rig.heard.messages("odom")]
+    assert turns[before + 2] == pytest.approx(turns[before - 1], abs=0.02)
+    assert error_at_the_end(rig, drive) < 3
+    north = 111_190 * (drive.truth.latitude[-1] - drive.truth.latitude[0])
+    assert track(rig, "odometry/global")[1][-1, 1] == pytest.approx(north, abs=8)
