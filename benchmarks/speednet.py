@@ -11,8 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import onnxruntime
-from onnxruntime.quantization import quantize_dynamic
 
 from gyro_denoise_ros import api
 from gyro_denoise_ros.intake import Intake
@@ -30,11 +28,13 @@ Row = Sequence[str]
 
 def quantised(model: Path, folder: Path) -> Path:
     """The model with int8 weights. It is folded first, or the LSTM's would be passed over."""
+    import onnxruntime.quantization  # After the package, which turns its telemetry off.
+
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(folder / "folded.onnx")
     onnxruntime.InferenceSession(model, options)
-    quantize_dynamic(folder / "folded.onnx", folder / "int8.onnx")
+    onnxruntime.quantization.quantize_dynamic(folder / "folded.onnx", folder / "int8.onnx")
     return folder / "int8.onnx"
 
 

@@ -1,14 +1,18 @@
 """The one place that opens an ONNX file. A graph is data: loading it runs no code from the file."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from gyro_denoise_ros.errors import InputError
+
+# ONNX Runtime's own builds send usage data unless this is set before they are loaded.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
 
 FORMAT_VERSION = "1"
 LARGEST_FILE = 64_000_000

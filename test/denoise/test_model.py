@@ -1,6 +1,9 @@
 """A missing, corrupt or wrong-shaped model is refused by name."""
 
+import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +89,13 @@ def test_a_model_that_overflows_later_passes_the_gyro_and_says_so(tmp_path):
     imu = Intake(Settings()).process(town_drive().imu[:1000])
     np.testing.assert_array_equal(denoiser.process(imu).gyro, imu.gyro)
     assert "gives NaN" in denoiser.health.warnings["denoiser_model"]
+
+
+def test_onnx_runtime_is_loaded_with_its_telemetry_off():
+    watch = (
+        "import os, sys; sys.addaudithook(lambda event, args: event == 'import' "
+        "and args[0] == 'onnxruntime' and print(os.environ['ORT_DISABLE_TELEMETRY'])); "
+        "import gyro_denoise_ros.pipeline"
+    )
+    unset = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    assert subprocess.check_output([sys.executable, "-c", watch], env=unset, text=True) == "1\n"
