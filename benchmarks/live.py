@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-import numpy as np
 import psutil
 import relay
 
@@ -55,8 +54,7 @@ class Load:
 
     cpu: list[float]
     """Percent of one core, by process."""
-    median_ms: float
-    p99_ms: float
+    delays_ms: list[float]
     lost: int
     sent: int
     first_mb: float
@@ -98,8 +96,7 @@ def load(layout: Layout, learning: list[Sent], measured: list[Sent]) -> Load:
         lost = sent - (_settled_count(listener, last) - before)
     heard = zip(map(stamp_of, listener.payloads[last]), listener.received_ns[last], strict=True)
     delays = [(received - sent_ns[stamp]) / 1e6 for stamp, received in heard if stamp in sent_ns]
-    median, p99 = np.percentile(delays, [50, 99])
-    return Load(shares, median, p99, lost, sent, memory, final_memory)
+    return Load(shares, delays, lost, sent, memory, final_memory)
 
 
 def first_output(layout: Layout, messages: Iterable[Sent]) -> float:

@@ -6,15 +6,15 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import live
+import numpy as np
 import offline
 
 from gyro_denoise_ros.nodes.trial import isolate
 
-SECONDS, SOAK_SECONDS = 15.0, 600.0
+ROUNDS, SECONDS, SOAK_SECONDS = 3, 10.0, 600.0
 Row = Sequence[str]
 
 
@@ -27,13 +27,15 @@ def nodes() -> Iterator[Row]:
         "`deadreckon`, every output subscribed": live.COMPOSED,
         "`denoiser_node` + `speednet_node` + `ekf_node`": live.SEPARATE,
     }
-    baseline = 0.0
-    for name, layout in layouts.items():
-        load = live.load(layout, *drive)
-        baseline = baseline or sum(load.cpu)
-        shares = " + ".join(f"{share:.1f}" for share in load.cpu)
-        delays = f"{load.median_ms:.2f}", f"{load.p99_ms:.2f}"
-        yield name, shares, f"{sum(load.cpu) / baseline:.2f}", *delays, str(load.lost)
+    # In turns, so that a change in the machine's pace touches all alike.
+    rounds = [[live.load(layout, *drive) for layout in layouts.values()] for _ in range(ROUNDS)]
+    baseline = np.mean([sum(relays.cpu) for relays, *_ in rounds])
+    for name, *loads in zip(layouts, *rounds, strict=True):
+        cpu = np.mean([load.cpu for load in loads], axis=0)
+        shares = " + ".join(f"{share:.1f}" for share in cpu), f"{cpu.sum() / baseline:.2f}"
+        delays = np.percentile(np.concatenate([load.delays_ms for load in loads]), [50, 99])
+        lost = sum(load.lost for load in loads)
+        yield name, *shares, *(f"{delay:.2f}" for delay in delays), str(lost)
 
 
 def fastest_imu(seconds: float) -> Iterator[Row]:
@@ -45,14 +47,15 @@ def fastest_imu(seconds: float) -> Iterator[Row]:
 
 
 def start_up() -> Iterator[Row]:
-    yield "Start-up", "Seconds to the first output"
+    yield "Start-up", "Seconds to the first output, median of 5", "Longest"
     layouts = {"Three empty relays": live.RELAYS, "`deadreckon`": live.COMPOSED}
     if shutil.which("ros2"):
         command = ["ros2", "launch", "gyro_denoise_ros", "deadreckon.launch.py"]
         layouts["`ros2 launch`"] = live.Layout([command])
     messages = live.drive(200.0, 1.0)[0]
     for name, layout in layouts.items():
-        yield name, f"{median(live.first_output(layout, messages) for _ in range(3)):.2f}"
+        seconds = [live.first_output(layout, messages) for _ in range(5)]
+        yield name, f"{np.median(seconds):.2f}", f"{max(seconds):.2f}"
 
 
 def subcommands() -> Iterator[Row]:

@@ -8,9 +8,6 @@ import struct
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-import numpy as np
-from transforms3d.quaternions import qconjugate, qmult, rotate_vector
-
 from gyro_denoise_ros.samples import Imu, Poses, Speeds
 from gyro_denoise_ros.settings import Settings
 
@@ -109,8 +106,8 @@ class Encoder:
     def _transforms(self, stamp: int, odom: list[float], world: list[float]) -> bytes:
         """odom to base_link, and the map to odom that carries it onto the pose in map."""
         settings = self._settings
-        turn = qmult([world[6], *world[3:6]], qconjugate([odom[6], *odom[3:6]])).tolist()
-        shift = np.subtract(world[:3], rotate_vector(odom[:3], turn)).tolist()
+        turn = _times_inverse(world[3:], odom[3:])
+        x, y, z, _ = _times_inverse(_times_inverse(turn, [-odom[0], -odom[1], -odom[2], 0.0]), turn)
         time = _start(stamp)[4:]
         return b"".join(
             (
@@ -118,9 +115,20 @@ class Encoder:
                 _strings(12, settings.odom_frame, settings.base_link_frame),
                 struct.pack("<7d", *odom) + time,
                 _strings(8, settings.map_frame, settings.odom_frame),
-                struct.pack("<7d", *shift, *turn[1:], turn[0]),
+                struct.pack("<7d", world[0] - x, world[1] - y, world[2] - z, *turn),
             )
         )
+
+
+def _times_inverse(left: list[float], right: list[float]) -> list[float]:
+    """A quaternion times another's conjugate. For one pose, NumPy is several times slower."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = left, right
+    return [
+        ax * bw - aw * bx - ay * bz + az * by,
+        ay * bw - aw * by - az * bx + ax * bz,
+        az * bw - aw * bz - ax * by + ay * bx,
+        aw * bw + ax * bx + ay * by + az * bz,
+    ]
 
 
 def _start(stamp_ns: int) -> bytes:

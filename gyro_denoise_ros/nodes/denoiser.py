@@ -44,8 +44,9 @@ class DenoiserNode(StageNode):
             self._speednet.take(imu)
         else:
             self._publish_bias(imu)
-        originals = {sample.arrival_ns: sample.payload for sample in samples}
-        self.publish(self.encoder.imu(imu, originals))
+        if self.is_wanted("imu/data_denoised"):
+            originals = {sample.arrival_ns: sample.payload for sample in samples}
+            self.publish(self.encoder.imu(imu, originals))
 
     def _publish_bias(self, imu: Imu) -> None:
         """Ahead of its samples: at each change, and at each tick for an ekf that joins late."""

@@ -39,7 +39,7 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         """The longest that a sample has waited in the queue since the last report, in seconds."""
         self._reporter = Reporter(self, self.timing)
         self._outputs = {
-            topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT).publish
+            topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT)
             for topic, kind in outputs.items()
             if topic != "/tf" or self.settings.publish_tf
         }
@@ -73,9 +73,14 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         if self._after:
             self._after.set_imu_frame(frame, arrival_ns)
 
+    def is_wanted(self, topic: str) -> bool:
+        """Whether anyone subscribes. Publishing to nobody costs nearly as much as to somebody."""
+        return bool(self._outputs[topic].get_subscription_count())
+
     def publish(self, messages: Iterable[Encoded]) -> None:
         for topic, _, data in messages:
-            self._outputs[topic](data)
+            if self.is_wanted(topic):
+                self._outputs[topic].publish(data)
 
     def watch(self, topic: str, timeout: float) -> Watch:
         """A watch that calls the topic by its name after remapping."""
