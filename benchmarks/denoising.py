@@ -190,7 +190,7 @@ def vehicles(data: Path, model: str) -> Iterator[str]:
     for bag in sorted([*data.glob("train/*/metadata.yaml"), *data.glob("bench/*/metadata.yaml")]):
         imu = load(bag.parent)
         out = denoised(imu, model)
-        _, speed, slow, fast = aided_speed(imu.arrival_ns, read_recording(bag.parent).aids)
+        _, speed, slow, fast = aided_speed(imu, read_recording(bag.parent).aids)
         held = imu.gyro - out.removed_bias - out.gyro
         gated, moving = held.any(axis=1), speed > fast
         angle = np.degrees(np.linalg.norm(imu.step[moving] @ held[moving]))

@@ -1,13 +1,13 @@
 """A bag's IMU through the intake, for the commands that need no track."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.intake import Intake
-from gyro_denoise_ros.recordings.bag import Recording
-from gyro_denoise_ros.samples import Imu
+from gyro_denoise_ros.recordings.bag import Recording, stream_recording
+from gyro_denoise_ros.samples import Aid, Imu
 from gyro_denoise_ros.settings import Settings
 
 
@@ -23,3 +23,11 @@ def usable_pieces(
         yield piece, imu
     if not count:
         raise InputError(f"{name}: {remarks.cause('no IMU sample is usable')}")
+
+
+def read_usable(
+    bag: Path, topics: Sequence[str | None], settings: Settings, remarks: Remarks
+) -> tuple[Imu, list[Aid]]:
+    """All of a bag's samples that pass, and its aids. `topics` are those of `stream_recording`."""
+    pieces = list(usable_pieces(bag, stream_recording(bag, *topics), settings, remarks))
+    return Imu.join([imu for _, imu in pieces]), [aid for piece, _ in pieces for aid in piece.aids]

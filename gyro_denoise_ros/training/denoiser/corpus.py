@@ -1,13 +1,12 @@
 """Bags as labelled recordings, each cut in time into a part to train on and a part to hold out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.evaluation.imu_only import usable_pieces
+from gyro_denoise_ros.evaluation.imu_only import read_usable
 from gyro_denoise_ros.evaluation.remarks import Remarks
-from gyro_denoise_ros.recordings.bag import stream_recording
-from gyro_denoise_ros.samples import Imu
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.training.denoiser.labels import Labelled, label
 
@@ -25,18 +24,17 @@ class Corpus:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, bag: Path, topics: tuple[str | None, str | None], settings: Settings) -> None:
-        """Read one more bag, from its IMU and fix `topics`."""
+    def add(self, bag: Path, topics: Sequence[str | None], settings: Settings) -> None:
+        """Read one more bag. `topics` are those of `read_usable`."""
         remarks = Remarks()
-        pieces = list(usable_pieces(bag, stream_recording(bag, *topics), settings, remarks))
-        imu = Imu.join([imu for _, imu in pieces])
+        imu, aids = read_usable(bag, topics, settings, remarks)
         seconds = float(imu.step.sum())
         if seconds < SHORTEST or len(imu) / seconds < SLOWEST:
             raise InputError(
                 f"{bag} has {len(imu)} IMU samples in {seconds:.0f} s: "
                 f"training needs {SHORTEST:.0f} s at 10 Hz or more"
             )
-        whole, source = label(imu, [aid for piece, _ in pieces for aid in piece.aids])
+        whole, source = label(imu, aids)
         cut = round((1 - HELD_OUT) * len(imu))
         self.training.append(whole[:cut])
         self.held_out.append(whole[cut:])

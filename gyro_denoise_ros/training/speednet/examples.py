@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.evaluation.imu_only import usable_pieces
+from gyro_denoise_ros.evaluation.imu_only import read_usable
 from gyro_denoise_ros.evaluation.remarks import Remarks
-from gyro_denoise_ros.recordings.bag import stream_recording
 from gyro_denoise_ros.recordings.reference_speed import reference_speed
 from gyro_denoise_ros.samples import TICK, Aid, Batch, Flags, Floats, Imu
 from gyro_denoise_ros.settings import Settings
@@ -35,10 +34,9 @@ class Examples(Batch):
 def read_examples(
     bag: Path, topics: Sequence[str | None], settings: Settings, wheels: bool
 ) -> tuple[Examples, str, list[str]]:
-    """`label` for a bag, and warnings about it. `topics` are those of `stream_recording`."""
+    """`label` for a bag, and warnings about it. `topics` are those of `read_usable`."""
     remarks = Remarks()
-    pieces = list(usable_pieces(bag, stream_recording(bag, *topics), settings, remarks))
-    imu, aids = Imu.join([imu for _, imu in pieces]), [a for piece, _ in pieces for a in piece.aids]
+    imu, aids = read_usable(bag, topics, settings, remarks)
     try:
         examples, source = label(imu, aids, wheels)
     except InputError as error:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gyro_denoise_ros.messages.encode import STOP_PROBABILITY
 from gyro_denoise_ros.networks import Network
 from gyro_denoise_ros.speed.speednet import infer
 from gyro_denoise_ros.training.speednet.examples import Examples
 
-STOP_LOGIT = float(np.log(0.7 / 0.3))
+STOP_LOGIT = float(np.log(STOP_PROBABILITY / (1 - STOP_PROBABILITY)))
 
 
 def comparison(

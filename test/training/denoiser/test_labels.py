@@ -13,7 +13,7 @@ from gyro_denoise_ros.training.denoiser.labels import label
     [
         ((WheelSpeed, GnssVelocity, Fix), "wheels"),
         ((GnssVelocity, Fix), "GNSS velocity"),
-        ((Fix,), "GNSS fixes"),
+        ((Fix,), "fixes"),
         ((), "the IMU alone"),
     ],
 )
