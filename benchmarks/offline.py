@@ -51,6 +51,7 @@ class Cost:
 def cost(command: list[str], folder: Path, **environment: str) -> Cost:
     """Run a command in `folder`. Exit status 1 is a verdict, such as that of a short training."""
     log, start = folder / "log.txt", time.monotonic()
+    environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
     with log.open("w") as out:
         child = subprocess.Popen(
             command, cwd=folder, stdout=out, stderr=out, env=os.environ | environment

@@ -31,7 +31,7 @@ def run(args: Namespace) -> int:
         raise InputError("--minutes must be more than 0")
     settings = options.settings_from(args)
     with open_bag(args.bag) as bag, announcing(options.notify):
-        topics = input_topics(bag, args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic)
+        topics = input_topics(bag, *options.topics_from(args))
         result = examine(bag, topics, settings, 60 * args.minutes)
     for finding in result.findings:
         print(f"{finding.grade:8}{finding.subject:10}{finding.text}")

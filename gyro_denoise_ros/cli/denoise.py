@@ -24,8 +24,9 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.evaluation.denoised import write_denoised
 
     settings = denoising.settings_with_model(args)
-    options.check_outputs([args.out], [args.bag, args.params, *options.model_files(settings)])
+    inputs = [args.bag, args.params, *options.model_files(settings)]
+    options.check_outputs([args.out], inputs, bags=True)
     count, warnings = write_denoised(args.bag, args.imu_topic, settings, args.out)
     options.warn(warnings)
-    print(f"Wrote {args.out}: {count} samples.")
+    print(f"{options.wrote(args.out)}: {count} samples.")
     return 0

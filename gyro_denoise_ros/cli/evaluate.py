@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gyro_denoise_ros.cli import options
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import user_path
 
 DEFAULT_TOLERANCE = 10.0
 
@@ -23,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="with start and duration columns, in seconds from the first IMU stamp; or a folder "
         "with a NAME.outages.csv for each bag (default: chosen automatically)",
     )
+    options.add_outages(parser)
     parser.add_argument(
         "--reference",
         metavar="TOPIC|FILE",
@@ -61,20 +63,21 @@ def run(args: Namespace) -> int:
 
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be at least 1")
+    if args.outage and args.outages:
+        raise InputError("give either --outage or --outages")
     if args.tolerance is not None and not args.baseline:
         raise InputError("--tolerance needs --baseline")
     settings = options.settings_from(args)
-    named = [Path(name) for name in (args.reference, settings.calibration_file) if name]
+    named = [user_path(name) for name in (args.reference, settings.calibration_file) if name]
     inputs = [*args.bags, args.outages, args.params, args.calibration, args.baseline, *named]
-    options.check_outputs(
-        [args.json, args.report, args.junit], inputs + options.model_files(settings)
-    )
+    outputs = [args.json, args.report, args.junit]
+    options.check_outputs(outputs, inputs + options.model_files(settings))
     baseline = api.read_baseline(args.baseline) if args.baseline else None
 
     with announcing(options.notify):
         evaluation = api.evaluate(
             *args.bags,
-            outages=args.outages,
+            outages=[*map(api.Outage.parse, args.outage)] or args.outages,
             settings=settings,
             imu_topic=args.imu_topic,
             fix_topic=args.fix_topic,
@@ -105,6 +108,8 @@ def run(args: Namespace) -> int:
         evaluation.write_report(args.report, [str(verdict) for verdict in verdicts])
     if args.junit:
         write_junit(args.junit, evaluation, verdicts)
+    for path in filter(None, outputs):
+        print(f"Wrote {path}.")
     if evaluation.failures:
         for failure in evaluation.failures:
             options.notify(f"not evaluated: {failure}")

@@ -55,7 +55,7 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.recordings.writer import write_recording
     from gyro_denoise_ros.settings import Settings
 
-    options.check_outputs([args.out], [args.source, args.gnss])
+    options.check_outputs([args.out], [args.source, args.gnss], bags=True)
     name, sources = _sources(args)
     stated = {kind: unit for kind in _UNITS if (unit := getattr(args, f"{kind}_unit"))}
     recording, notes = convert(sources, stated)
@@ -64,8 +64,9 @@ def run(args: Namespace) -> int:
     seconds = (imu.stamp_ns[-1] - imu.stamp_ns[0]) * 1e-9
     print("\n".join([f"format: {name}", *notes]))
     print(
-        f"Wrote {args.out}: {len(imu)} IMU samples over {seconds:.1f} s, {aids['Fix']} fixes, "
-        f"{aids['GnssVelocity']} GNSS velocities, {aids['WheelSpeed']} wheel speeds."
+        f"{options.wrote(args.out)}: {len(imu)} IMU samples over {seconds:.1f} s, "
+        f"{aids['Fix']} fixes, {aids['GnssVelocity']} GNSS velocities, "
+        f"{aids['WheelSpeed']} wheel speeds."
     )
     intake = Intake(Settings())
     intake.process(imu)

@@ -44,12 +44,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
     except InputError as error:
         print(f"{PROGRAM}: error: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # The reader, such as `head`, has gone. Python flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _run(words: list[str]) -> int:
@@ -63,6 +68,9 @@ def _run(words: list[str]) -> int:
     if words in (["-h"], ["--help"], ["train", "-h"], ["train", "--help"]):
         print(f"usage: {PROGRAM} COMMAND [--help] ...\n\nDead reckoning from an IMU, offline.\n")
         print("\n".join(f"  {name:16}{summary}" for name, (_, summary) in COMMANDS.items()))
+        return 0
+    if words == ["--version"]:
+        print(PROGRAM, import_module("importlib.metadata").version("gyro_denoise_ros"))
         return 0
     problem = f"unknown command {words[0]!r}" if words else "no command given"
     raise InputError(f"{problem}: choose from {', '.join(COMMANDS)}")

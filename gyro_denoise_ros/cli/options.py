@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import check_replaceable, user_path
 from gyro_denoise_ros.params import load_settings
 from gyro_denoise_ros.settings import Settings
 
@@ -21,7 +22,7 @@ def add_bag(parser: ArgumentParser, *, many: bool = False) -> None:
     parser.add_argument(
         "bags" if many else "bag",
         nargs="+" if many else None,
-        type=Path,
+        type=_bag,
         metavar="BAG",
         help="a rosbag2 folder or file (MCAP or sqlite3), or a ROS 1 bag",
     )
@@ -33,12 +34,21 @@ def add_bag(parser: ArgumentParser, *, many: bool = False) -> None:
         )
 
 
+def _bag(text: str) -> Path:
+    return Path(text).parent if Path(text).name == "metadata.yaml" else Path(text)
+
+
 def add_speed_topics(parser: ArgumentParser) -> None:
     """`args.vel_topic` and `args.wheel_topic`."""
     parser.add_argument("--vel-topic", metavar="TOPIC", help="GNSS velocity (default: gps/vel)")
     parser.add_argument(
         "--wheel-topic", metavar="TOPIC", help="wheel speed (default: wheel/twist and wheel/odom)"
     )
+
+
+def topics_from(args: Namespace) -> tuple[str | None, str | None, str | None, str | None]:
+    """The topics that were chosen for the IMU, fixes, GNSS velocity and wheels."""
+    return args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
 
 
 def add_outages(parser: ArgumentParser) -> None:
@@ -80,11 +90,16 @@ def add_calibration(parser: ArgumentParser) -> None:
 
 def model_files(settings: Settings) -> list[Path]:
     """The models that the settings may name by path, which are inputs too."""
-    return [Path(name) for name in (settings.model, settings.speednet_model) if name]
+    return [user_path(name) for name in (settings.model, settings.speednet_model) if name]
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work is done, an output that has no folder or would replace an input."""
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], *, bags: bool = False
+) -> None:
+    """Refuse, before any work is done, an output that has no place or would replace an input.
+
+    With `bags`, an output may be a folder.
+    """
     sources = [path.resolve() for path in inputs if path and path.exists()]
     taken = set()
     for output in filter(None, outputs):
@@ -104,6 +119,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
                 or (source in target.parents and of_a_bag)
             ):
                 raise InputError(f"{output} would overwrite the input {source}: give another name")
+        if not (bags and output.is_dir()):
+            check_replaceable(output)
+
+
+def wrote(output: Path) -> str:
+    """The start of a line on an output that may have become a bag."""
+    return f"Wrote {'the rosbag2 folder ' if output.is_dir() else ''}{output}"
 
 
 def notify(line: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gyro_denoise_ros.cli import options
+from gyro_denoise_ros.files import user_path
 
 LEAST_CSV_RATE = 10.0
 
@@ -46,20 +47,21 @@ def run(args: Namespace) -> int:
     if args.out.suffix.lower() == ".csv":
         settings = replace(settings, frequency=max(settings.frequency, LEAST_CSV_RATE))
     outages = [Outage.parse(text) for text in args.outage]
-    kept = Path(settings.calibration_file).expanduser() if settings.calibration_file else None
+    kept = user_path(settings.calibration_file) if settings.calibration_file else None
     learned = args.save_calibration or kept
     inputs = [args.bag, args.params, *options.model_files(settings)]
-    options.check_outputs([args.out, learned], inputs)
-    options.check_outputs([args.out], [args.calibration, kept])
+    options.check_outputs([args.out, learned], inputs, bags=True)
+    options.check_outputs([args.out], [args.calibration, kept], bags=True)
 
     warm = calibration_source(args.calibration, settings)
-    topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
+    topics = options.topics_from(args)
     pieces = stream_recording(args.bag, *topics, base_frame=settings.base_link_frame)
     with announcing(options.notify):
         replay = Replay(settings, warm)
         export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
     options.warn(replay.remarks.lines())
-    print(f"Wrote {args.out}: {replay.poses} poses{f', starting from {warm}' if warm else ''}.")
+    start = f", starting from {warm}" if warm else ""
+    print(f"{options.wrote(args.out)}: {replay.poses} poses{start}.")
     if learned:
         save_calibration(learned, replay.pipeline.navigator.calibration())
         print(f"Wrote {learned}.")

@@ -13,7 +13,6 @@ MOST_SIMULATED_DRIVES = 1000
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     add_training(parser, steps=2000)
-    options.add_speed_topics(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="the ONNX model to write")
     add("--from-scratch", action="store_true", help="default: go on from the model in use")
@@ -33,9 +32,8 @@ def run(args: Namespace) -> int:
     options.check_outputs([args.out], [*args.bags, args.params, in_use])
     _check(args)
     before = open_speednet(in_use)
-    training, held_out = [], []
+    topics, training, held_out = options.topics_from(args), [], []
     for bag in args.bags:
-        topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
         examples, source, warnings = read_examples(bag, topics, settings, args.labels == "auto")
         options.warn(warnings)
         start, end = split_by_time(examples, args.hold_out)

@@ -18,6 +18,7 @@ _EXTRA = ("torch", "onnx", "scipy")
 def add_training(parser: ArgumentParser, steps: int) -> None:
     """The bags and settings, and what `check_training` reads."""
     options.add_bag(parser, many=True)
+    options.add_speed_topics(parser)
     options.add_settings(parser, without=False)
     parser.add_argument("--steps", type=int, default=steps, help=f"batches (default: {steps})")
     parser.add_argument("--seed", type=int, default=0)
@@ -37,7 +38,7 @@ def read_corpus(args: Namespace, settings: Settings) -> "Corpus":
 
     corpus = Corpus()
     for bag in args.bags:
-        corpus.add(bag, (args.imu_topic, args.fix_topic), settings)
+        corpus.add(bag, options.topics_from(args), settings)
     print("\n".join(corpus.notes), flush=True)
     options.warn(corpus.warnings)
     return corpus

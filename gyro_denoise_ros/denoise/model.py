@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gyro_denoise_ros.denoise.blocks import INPUTS
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.files import shipped
+from gyro_denoise_ros.files import shipped, user_path
 from gyro_denoise_ros.networks import Network, open_network
 
 KIND = "denoiser"
@@ -24,8 +24,8 @@ def model_path(name: str) -> Path:
     """The file of a shipped model's name, or of any other model's path."""
     if name in SHIPPED:
         return shipped(f"models/{name}.onnx")
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises for an unknown user.
-    if not os.path.isfile(path):  # noqa: PTH113 - And this one for a name that is too long.
+    path = user_path(name)
+    if not os.path.isfile(path):  # noqa: PTH113 - Path's own raises for a name that is too long.
         raise InputError(f"no denoiser model {name!r}: give {', '.join(SHIPPED)} or a model's path")
     return path
 

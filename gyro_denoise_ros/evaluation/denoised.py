@@ -4,19 +4,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.evaluation.imu_only import usable_pieces
 from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import IMU_TYPES, Encoder
 from gyro_denoise_ros.recordings.bag import stream_recording
+from gyro_denoise_ros.recordings.decimals import stamped_rows
 from gyro_denoise_ros.recordings.writer import writing_bag
 from gyro_denoise_ros.samples import Imu
 from gyro_denoise_ros.settings import Settings
 
-_CSV_ROW = "%d.%09d,%.9g,%.9g,%.9g\n"
+_CSV_PLACES = 12
 
 Write = Callable[[Imu, str], object]
 """Takes samples and their frame."""
@@ -39,8 +38,7 @@ def write_denoised(
 @contextmanager
 def _csv(path: Path) -> Iterator[Write]:
     def write(imu: Imu, _: str) -> None:
-        table = np.column_stack([*np.divmod(imu.stamp_ns, 1_000_000_000), imu.gyro])
-        file.write(_CSV_ROW * len(table) % tuple(table.ravel().tolist()))
+        file.write(stamped_rows(imu.stamp_ns, [(axis, _CSV_PLACES) for axis in imu.gyro.T], ","))
 
     with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
         file.write("stamp,wx,wy,wz\n")

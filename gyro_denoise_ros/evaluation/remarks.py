@@ -27,13 +27,24 @@ class Remarks:
         """Take a warning about the run as a whole."""
         self._warnings[warning] = warning
 
-    def lines(self) -> list[str]:
+    def conditions(self) -> list[str]:
         """One warning a line, the gravest first."""
-        lines = [*self._faults.values(), *self._unread, *self._warnings.values()]
-        if self._counts:
-            counts = ", ".join(f"{kind} {count}" for kind, count in sorted(self._counts.items()))
-            lines.append(f"inputs dropped, mended or rejected: {counts}")
-        return list(dict.fromkeys(lines))
+        return list(
+            dict.fromkeys([*self._faults.values(), *self._unread, *self._warnings.values()])
+        )
+
+    def counts(self) -> str:
+        """Of each kind of event, on one line."""
+        return ", ".join(f"{kind} {count}" for kind, count in sorted(self._counts.items()))
+
+    def lines(self) -> list[str]:
+        """The conditions, then the counts."""
+        counts = [f"inputs dropped, mended or rejected: {self.counts()}"] if self._counts else []
+        return self.conditions() + counts
+
+    def warning(self, key: str) -> str | None:
+        """What a stage said under this key, if it ever did."""
+        return self._warnings.get(key)
 
     def cause(self, otherwise: str) -> str:
         """Why there was no output: a stage's fault if there was one."""

@@ -8,6 +8,7 @@ import numpy as np
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.outages import Outage, withhold
 from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.files import user_path
 from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.pipeline import Output, Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
@@ -18,7 +19,7 @@ def calibration_source(path: Path | str | None, settings: Settings) -> Path | No
     """`path`; else the `calibration_file` setting if that file exists; else None, to start cold."""
     if path:
         return Path(path)
-    kept = Path(settings.calibration_file).expanduser()
+    kept = user_path(settings.calibration_file)
     return kept if settings.calibration_file and kept.exists() else None
 
 

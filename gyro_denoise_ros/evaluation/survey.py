@@ -11,6 +11,7 @@ from gyro_denoise_ros.evaluation.reference import FixReference, PoseReference, R
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.recordings.bag import read_pieces
 from gyro_denoise_ros.recordings.exports import yaw_of
+from gyro_denoise_ros.recordings.reference_speed import is_good
 from gyro_denoise_ros.recordings.storage import Bag
 from gyro_denoise_ros.recordings.tables.text import TITLE_LINES
 from gyro_denoise_ros.recordings.topics import ODOMETRY, named_topic
@@ -21,7 +22,6 @@ POSE_TYPES = (
     "geometry_msgs/msg/PoseStamped",
     "geometry_msgs/msg/PoseWithCovarianceStamped",
 )
-WORST_FIX_SIGMA = 10.0
 DURATIONS = (30.0, 60.0, 120.0)
 SHORT_DURATION = 10.0
 LEAD_IN = 90
@@ -44,7 +44,7 @@ def survey(bag: Bag, topics: dict[str, str], source: str | None) -> tuple[Refere
     for piece in read_pieces(bag, needed, ""):
         times, end = timeline.gnss_times(piece).tolist(), timeline.turned_back_ns
         for fix, time in zip(piece.aids, times, strict=True):
-            if isinstance(fix, Fix) and _trustworthy(fix) and (not end or fix.arrival_ns < end):
+            if isinstance(fix, Fix) and is_good(fix) and (not end or fix.arrival_ns < end):
                 fixes.extend((time, fix.latitude, fix.longitude))
         if end:
             bag.warn(
@@ -98,11 +98,6 @@ def _scorable(outage: Outage, reference: Reference) -> bool:
     path = reference.at(np.linspace(outage.start, outage.end, 11))
     reach = max(LEAST_REACH, SLOWEST * outage.duration / 2)
     return bool(np.isfinite(path[[0, -1]]).all() and np.nanmax(np.abs(path - path[0])) >= reach)
-
-
-def _trustworthy(fix: Fix) -> bool:
-    placed = abs(fix.latitude) <= 90 and (fix.latitude, fix.longitude) != (0, 0)
-    return fix.status >= 0 and placed and not fix.variance[0] > WORST_FIX_SIGMA**2
 
 
 def _in_order(rows: Floats) -> Floats:

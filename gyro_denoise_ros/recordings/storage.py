@@ -141,7 +141,10 @@ class Bag:
             file = unpacked
         suffix = Path(file.name.removesuffix(".active")).suffix.lower()
         if suffix not in _FORMATS:
-            raise InputError("a bag is a rosbag2 folder or a .mcap, .db3 or .bag file")
+            raise InputError(
+                "a bag is a rosbag2 folder or a .mcap, .db3 or .bag file; "
+                "`gyro-denoise import` makes one from CSV"
+            )
         reader = _FORMATS[suffix](file)
         if reader.cut:
             self.warnings.append(f"{name} is cut off or damaged: it was read as far as it goes")

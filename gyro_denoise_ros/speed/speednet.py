@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gyro_denoise_ros.files import shipped
+from gyro_denoise_ros.files import shipped, user_path
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.networks import Network, open_network
 from gyro_denoise_ros.samples import FEATURES, Floats, Imu, Speeds
@@ -25,7 +25,8 @@ _NOTHING = Speeds(np.zeros(0, np.int64), *[*np.zeros((5, 0)), np.zeros((0, FEATU
 
 def model_path(settings: Settings) -> Path:
     """The file that these settings choose."""
-    return Path(settings.speednet_model or shipped("models/speednet.onnx"))
+    name = settings.speednet_model
+    return user_path(name) if name else shipped("models/speednet.onnx")
 
 
 def open_speednet(path: Path) -> Network:

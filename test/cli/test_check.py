@@ -50,6 +50,13 @@ def test_a_bag_with_no_fixes_works_with_a_warning(capsys, tmp_path, drive):
     assert line_on("GNSS", report).startswith("warning")
 
 
+def test_a_real_imu_that_is_waved_by_hand_will_not_work(capsys):
+    bag = shared_path("data/field/ros1_slash_frame.bag")
+    status, report, _ = gyro_denoise(capsys, "check", bag)
+    assert status == 1
+    assert "wheeled vehicle" in line_on("run", report[report.index("\nfault") :])
+
+
 def test_a_real_bag_with_no_gravity_will_not_work(capsys):
     status, report, _ = gyro_denoise(capsys, "check", shared_path("data/field/ros1_no_gravity.bag"))
     assert status == 1

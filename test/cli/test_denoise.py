@@ -28,7 +28,7 @@ def test_csv_is_what_the_node_computes(bag, tmp_path, capsys, model):
     imu = expected(model)
     assert header == ["stamp", "wx", "wy", "wz"]
     assert [int(row[0].replace(".", "")) for row in rows] == imu.stamp_ns.tolist()
-    np.testing.assert_allclose(np.array(rows, float)[:, 1:], imu.gyro, rtol=1e-8)
+    np.testing.assert_allclose(np.array(rows, float)[:, 1:], imu.gyro, rtol=0, atol=1e-12)
 
 
 def test_any_other_name_gives_a_bag(bag, tmp_path, capsys):

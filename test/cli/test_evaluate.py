@@ -1,6 +1,7 @@
 """`gyro-denoise evaluate` on one bag: its figures, references and gates."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -175,6 +176,7 @@ def test_only_the_first_lap_of_a_looping_bag_is_scored(evaluate, bag, listed, tm
     ("option", "content", "cause"),
     [
         ("--outages", "start,duration\n1700000100,30\n", "from the first IMU stamp"),
+        ("--outages", "start,duration\n#DIV/0!,30\n30,20\n", "line 2"),
         ("--baseline", "[1, 2]", "evaluate --json"),
         ("--reference", "1 2 3\n", "line 1"),
         ("--reference", "5 0 0 0 0 0 0 1\n", "no pose stamped"),
@@ -190,6 +192,21 @@ def test_bad_files_get_one_line(capsys, bag, tmp_path, option, content, cause):
 def test_inputs_are_never_overwritten(capsys, bag, listed):
     for output in (listed[1], bag / "drive.mcap", bag / "metadata.yaml"):
         assert "overwrite" in refusal(capsys, "evaluate", bag, *listed, "--json", output)
+
+
+def test_outages_are_given_as_in_replay_and_a_bag_by_its_metadata(evaluate, bag, listed):
+    given = evaluate(bag / "metadata.yaml", "--outage", "30:20", "--outage", "40:30")
+    assert given == evaluate(bag, *listed)
+
+
+def test_a_link_is_written_through_and_a_pipe_or_folder_is_left_alone(capsys, bag, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "folder").mkdir()
+    for name in "pipe", "folder":
+        assert "ordinary file" in refusal(capsys, "evaluate", bag, "--json", tmp_path / name)
+    (tmp_path / "link").symlink_to("folder/kept.json")
+    assert gyro_denoise(capsys, "evaluate", bag, "--json", tmp_path / "link")[0] == 0
+    assert json.loads((tmp_path / "folder/kept.json").read_text())["outages"]
 
 
 def test_the_pytest_example_passes(tmp_path):

@@ -1,12 +1,14 @@
 """The command line's frame."""
 
+import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from support import gyro_denoise, refusal
 
-from gyro_denoise_ros.cli.main import COMMANDS
+from gyro_denoise_ros.cli.main import COMMANDS, main
 
 HEAVY_IMPORTS = """
 import sys
@@ -22,6 +24,19 @@ def test_help_lists_every_command(capsys):
     status, text, _ = gyro_denoise(capsys, "--help")
     assert status == 0
     assert all(name in text for name in COMMANDS)
+
+
+def test_version(capsys):
+    assert gyro_denoise(capsys, "--version")[1] == f"gyro-denoise {version('gyro_denoise_ros')}\n"
+
+
+def test_a_reader_that_has_gone_causes_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", main.__module__, "--help"]
+    done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])

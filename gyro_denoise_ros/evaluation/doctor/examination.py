@@ -1,6 +1,5 @@
 """Reads the start of a bag, finds the units that fit it, and runs the pipeline with them."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -37,9 +36,7 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
     mended = _with_fitting_units(start.imu, settings)
     mends = {name: unit for name, unit in vars(mended).items() if unit != getattr(settings, name)}
     found = findings.topics(bag, topics)
-    pipeline = Pipeline(mended)
-    remarks, status, poses = _run(start, pipeline)
-    counts = sum((health.counts for health in pipeline.health()), Counter[str]())
+    remarks, status, poses = _run(start, Pipeline(mended))
     imu = Intake(mended).process(start.imu)
     if len(imu):
         gravity = np.median(np.linalg.norm(imu.accel, axis=1))
@@ -52,13 +49,16 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
         ]
     found.append(findings.gnss(start.aids))
     if poses and len(imu) > len(start.imu) / 2:
-        found += [Finding("run", line, "warning") for line in remarks.lines()]
+        loose = remarks.warning("motion")
+        found += [
+            Finding("run", line, "fault" if line == loose else "warning")
+            for line in remarks.conditions()
+        ]
     else:
         cause = remarks.cause("the recording ends before the filter has aligned")
         found.append(Finding("run", cause, "fault"))
-    if counts:
-        listed = ", ".join(f"{kind} {count}" for kind, count in sorted(counts.items()))
-        found.append(Finding("counts", listed))
+    if counts := remarks.counts():
+        found.append(Finding("counts", counts))
     if status and status.mode == "fault":
         found.append(Finding("run", "the filter ends in a fault, as said above", "fault"))
     return Examination(found, mends)
@@ -101,7 +101,7 @@ def _run(start: Recording, pipeline: Pipeline) -> tuple[Remarks, Status | None, 
     poses, driven = 0, 0.0
     for row in range(0, len(start.imu), SAMPLES_AT_ONCE):
         output = pipeline.process(start.imu[row : row + SAMPLES_AT_ONCE])
-        remarks.note(start.warnings, [replace(h, counts=Counter()) for h in pipeline.health()])
+        remarks.note(start.warnings, pipeline.health())
         poses += len(output.poses)
         if pipeline.navigator.status().mode in ("aided", "fault"):
             driven += np.linalg.norm(np.diff(output.poses.odom_position, axis=0), axis=1).sum()

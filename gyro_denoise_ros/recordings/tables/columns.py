@@ -69,6 +69,9 @@ def read_columns(source: Source, stated: Mapping[str, str], notes: list[str]) ->
         notes.append(f"{table.file.name}: the last line is unfinished, and was left out")
     order = _order(table.file, np.array(time), lines)
     grid = np.array(values).reshape(len(time), len(places))[order]
+    for role, column in zip(places, grid.T, strict=True):
+        if np.isnan(column).all():
+            notes.append(f"{role}: its column in {table.file.name} has no values")
     factors = [units.FACTORS[KINDS[role]][chosen[role]] for role in places]
     return Columns(
         table.file, np.array(time)[order], dict(zip(places, (grid * factors).T, strict=True))

@@ -20,7 +20,8 @@ Wanted = Mapping[str, Sequence[str]]
 DELIMITERS = ",;\t| "
 TITLE_LINES = 200
 LONGEST_LINE = 100_000
-_COMMENT = re.compile(r"#(?!\d)")
+_COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])")
+"""Not a row's number, nor a spreadsheet's error such as #DIV/0!."""
 _UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]\W*$")
 
 
@@ -62,7 +63,8 @@ class Table:
             start = list(islice(lines, TITLE_LINES))
         if any("\0" in line for line in start):
             raise InputError(
-                f"{file} is not {encoding} text: save it as CSV, or give --encoding (utf-16?)"
+                f"{file} is not {encoding} text: save it as CSV in UTF-8, "
+                "or give `import` its --encoding (utf-16?)"
             )
         self._candidates = [
             Header(number, delimiter, [cell.strip() for cell in next(_cells([line], delimiter))])
