@@ -13,7 +13,7 @@ from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import read_recording
 from gyro_denoise_ros.recordings.simulator import Gnss, ImuModel, Leg, Scenario, simulate
-from gyro_denoise_ros.samples import GRAVITY, Poses, RawImu
+from gyro_denoise_ros.samples import GRAVITY, Poses, RawImu, WheelSpeed
 from gyro_denoise_ros.settings import Settings
 
 ROUTE = [
@@ -301,11 +301,34 @@ def hostile(rng):
     return raw
 
 
-@pytest.mark.parametrize("seed", range(12))
+def hostile_aids(rng):
+    """The drive's GNSS, with wheels added, and a dozen stretches spoiled in any field."""
+    truth = drive().truth[::10]
+    wheels = map(WheelSpeed, *[truth.stamp_ns.tolist()] * 2, truth.speed.tolist())
+    aids = sorted([*drive().aids, *wheels], key=lambda aid: aid.arrival_ns)
+    for _ in range(12):
+        start = rng.integers(len(aids))
+        name = rng.choice([name for name in vars(aids[start]) if name != "arrival_ns"])
+        size = rng.choice([-1, 1]) * 10 ** rng.uniform(-5, 3)
+        odd = rng.choice([np.nan, np.inf, 0.0, -1.0, 1e300, 1e-300]) if rng.random() < 0.5 else None
+        for row in range(start, min(start + int(10 ** rng.uniform(0, 2.5)), len(aids))):
+            if (old := vars(aids[row]).get(name)) is None:
+                continue
+            if isinstance(old, int):
+                new = old + int(size * 1e9) if odd is None else 0
+            else:
+                new = np.add(old, size) if odd is None else np.full(np.shape(old), odd)
+                new = tuple(new.tolist()) if new.ndim else float(new)
+            aids[row] = replace(aids[row], **{name: new})
+    return aids
+
+
+@pytest.mark.parametrize("seed", range(16))
 def test_hostile_streams_cause_no_crash_nan_or_jump(seed):
     """The stamps lie here, so motion is set against the time that was integrated."""
-    raw, pipeline = hostile(np.random.default_rng(seed)), Pipeline(Settings())
-    for aid in drive().aids:
+    rng = np.random.default_rng(seed)
+    raw, pipeline = hostile(rng), Pipeline(Settings())
+    for aid in hostile_aids(rng) if seed % 2 else drive().aids:
         pipeline.add(aid)
     outputs = [pipeline.process(raw[row : row + 20]) for row in range(0, len(raw), 20)]
     assert sum(len(output.poses) for output in outputs) > 100
