@@ -56,6 +56,9 @@ WARNINGS = {
         "imu_stamps",
         "the IMU's stamps are zero, so arrival times are used: set header.stamp in the driver",
     ),
-    LEAPT: ("imu_leap", "the IMU's stamps leapt, so the filter realigns: check the driver's clock"),
+    LEAPT: (
+        "imu_leap",
+        "the IMU's stamps leapt, so the filter realigns: check for lost samples, and the clock",
+    ),
     SLOW: ("imu_rate", "the IMU's rate is under 10 Hz: raise it in the driver"),
 }
