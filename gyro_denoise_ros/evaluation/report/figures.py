@@ -156,7 +156,9 @@ def _median(lines: list[tuple[Floats, Floats]], time: Floats) -> Floats:
 def _picture(title: str, caption: str, figure: Figure) -> Picture:
     handles, labels = figure.axes[0].get_legend_handles_labels()
     scale = 2.5 if title == "Speed" else 1
-    figure.legend(handles, labels, loc="outside upper center", ncols=7, markerscale=scale)
+    # Room for the legend: Ubuntu 24.04's Matplotlib 3.6 cannot place one "outside".
+    figure.suptitle(" ", size=22)
+    figure.legend(handles, labels, loc="upper center", ncol=7, markerscale=scale)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return Picture(title, caption, svg.getvalue())
