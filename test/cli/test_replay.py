@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from pyproj import Geod
 from rosbags.highlevel import AnyReader
 from support import (
     bag_of,
@@ -22,7 +23,7 @@ from support import (
 
 from gyro_denoise_ros.messages.encode import TYPES
 from gyro_denoise_ros.recordings import bag as reading
-from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.bag import Recording, read_recording
 from gyro_denoise_ros.recordings.inputs import input_messages
 from gyro_denoise_ros.recordings.writer import writing_bag
 
@@ -133,6 +134,16 @@ def test_bags_from_the_field(capsys, tmp_path, name, status, words):
     found, _, errors = gyro_denoise(capsys, "replay", bag, "--out", out)
     assert (found, out.exists()) == (status, not status)
     assert words in errors
+
+
+def test_the_real_car_from_the_field_follows_its_rtk_fixes(replay):
+    bag = shared_path("data/field/um7_ublox_car")
+    rows = table(replay(bag, "track.csv", "--imu-topic", "/imu/data"))
+    fixes = read_recording(bag, "/imu/data").aids[10:-10]
+    stamp, *places = np.array([(f.stamp_ns / 1e9, f.longitude, f.latitude) for f in fixes]).T
+    estimates = [np.interp(stamp, rows["stamp"], rows[name]) for name in ("longitude", "latitude")]
+    assert np.nanquantile(Geod(ellps="WGS84").inv(*places, *estimates)[2], 0.99) < 0.5
+    assert np.isfinite(estimates).mean() > 0.9
 
 
 def test_dropped_samples_are_a_warning(capsys, tmp_path):
