@@ -8,8 +8,10 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.messages.encode import TYPES
 from gyro_denoise_ros.nodes.listener import Listener
 from gyro_denoise_ros.nodes.player import Player
@@ -58,7 +60,11 @@ class Rig:
         return self.spawn(self.executable(name), *words)
 
     def start(self, *names, **parameters):
-        """Start executables, and wait until they and we have found each other."""
+        """Start executables, and wait until they and we have found each other.
+
+        Fast play needs the bag's clock, and on a busy machine a node must not be given up for dead.
+        """
+        parameters = {"use_sim_time": True, "sensor_timeout": 30.0} | parameters
         processes = [self.node_process(name, **parameters) for name in names]
         self.heard.payloads["/diagnostics"].clear()
         nodes = [name.removesuffix("_node") for name in names]
@@ -78,9 +84,22 @@ class Rig:
         end = int(recording.imu.stamp_ns[-1])
         self.until(lambda: abs(self.newest_stamp("odometry/global") - end) < 50_000_000)
 
+    def newest(self, topic):
+        (message,) = self.heard.messages(topic, slice(-1, None))
+        return message
+
     def newest_stamp(self, topic):
-        stamps = [each.header.stamp for each in self.heard.messages(topic, slice(-1, None))]
-        return stamps[0].sec * 1_000_000_000 + stamps[0].nanosec if stamps else 0
+        return stamp_ns(self.newest(topic)) if self.heard.payloads[topic] else 0
+
+    def track(self, topic="odom"):
+        """The stamps and positions of an Odometry topic, whose covariances must be finite."""
+        messages = self.heard.messages(topic)
+        assert np.isfinite([[*m.pose.covariance, *m.twist.covariance] for m in messages]).all()
+        points = [message.pose.pose.position for message in messages]
+        return np.array([*map(stamp_ns, messages)]), np.array([[p.x, p.y, p.z] for p in points])
+
+    def longest_step(self):
+        return np.linalg.norm(np.diff(self.track()[1], axis=0), axis=1).max()
 
     def status(self, node):
         """The node's newest diagnostic, if it has given one."""

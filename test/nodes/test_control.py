@@ -15,8 +15,7 @@ from gyro_denoise_ros.recordings.bag import Recording
 
 
 def position(rig, topic):
-    point = rig.heard.messages(topic, slice(-1, None))[0].pose.pose.position
-    return np.array([point.x, point.y])
+    return rig.track(topic)[1][-1, :2]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def test_bad_input_is_refused_in_one_line(rig, name, parameters, words):
 
 def test_set_pose_moves_map_but_not_odom_and_reset_starts_again(rig, stretch):
     commands = rig.node.create_publisher(PoseWithCovarianceStamped, "set_pose", 10)
-    (process,) = rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0)
+    (process,) = rig.start("deadreckon")
     rig.drive(Recording(stretch(0, 3).imu))
 
     pose = PoseWithCovarianceStamped()
@@ -66,7 +65,7 @@ def test_set_pose_moves_map_but_not_odom_and_reset_starts_again(rig, stretch):
 
 
 def test_parameters_are_described_and_a_lifecycle_manager_is_obeyed(rig, stretch):
-    rig.start("ekf_node", autostart=False, use_sim_time=True, use_speednet=False)
+    rig.start("ekf_node", autostart=False, sensor_timeout=0.5, use_speednet=False)
     described = rig.call(DescribeParameters, "ekf/describe_parameters", names=list(FIELDS))
     by_name = {descriptor.name: descriptor for descriptor in described.descriptors}
     assert set(by_name) == set(FIELDS)
@@ -97,7 +96,7 @@ def test_the_calibration_is_saved_in_three_ways_and_loaded_at_the_next_start(
 ):
     (tmp_path / "kept").mkdir()
     file = tmp_path / "kept/car.json"
-    given = {"calibration_file": str(file), "use_sim_time": True, "sensor_timeout": 30.0}
+    given = {"calibration_file": str(file)}
     (first,) = rig.start("deadreckon", calibration_period=1.0, **given)
     assert f"{file} does not exist yet: starting cold" in rig.log(first)
     rig.drive(stretch())

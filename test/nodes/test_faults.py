@@ -19,22 +19,8 @@ from gyro_denoise_ros.samples import GRAVITY, Fix, Mounting, RawImu, WheelSpeed
 SEPARATE = ("denoiser_node", "speednet_node", "ekf_node")
 
 
-def track(rig, topic="odom"):
-    messages = rig.heard.messages(topic)
-    points = [message.pose.pose.position for message in messages]
-    for message in messages:
-        assert np.isfinite([*message.pose.covariance, *message.twist.covariance]).all()
-    return np.array([stamp_ns(message) for message in messages]), np.array(
-        [[p.x, p.y] for p in points]
-    )
-
-
-def longest_step(points):
-    return np.linalg.norm(np.diff(points, axis=0), axis=1).max()
-
-
 def error_at_the_end(rig, drive):
-    (fix,) = rig.heard.messages("gps/filtered", slice(-1, None))
+    fix = rig.newest("gps/filtered")
     row = np.searchsorted(drive.truth.stamp_ns, stamp_ns(fix))
     north, east = (
         fix.latitude - drive.truth.latitude[row],
@@ -44,7 +30,7 @@ def error_at_the_end(rig, drive):
 
 
 def test_silent_topics_are_named_and_nothing_stale_is_published(rig, stretch):
-    (process,) = rig.start("deadreckon", use_sim_time=True)
+    (process,) = rig.start("deadreckon", sensor_timeout=0.5)
     never = rig.says("denoiser", f"nothing has arrived on {rig.namespace}/imu/data_raw")
     assert never.level == DiagnosticStatus.ERROR
     assert "nothing has arrived on /clock" in never.message
@@ -61,9 +47,9 @@ def test_silent_topics_are_named_and_nothing_stale_is_published(rig, stretch):
 
     # That was a paused simulation: it goes on where it stopped.
     rig.drive(stretch(20, 25))
-    stamps, points = track(rig)
+    stamps, _ = rig.track()
     assert np.diff(stamps).max() < 5e7
-    assert longest_step(points) < 0.5
+    assert rig.longest_step() < 0.5
 
 
 def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, drive, stretch):
@@ -71,7 +57,7 @@ def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, d
         Imu, "imu/data_raw", qos_profile_sensor_data
     )
     wheels = rig.node.create_publisher(Odometry, "wheel/odom", 100)
-    rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0)
+    rig.start("deadreckon")
 
     whole = stretch()
     imu = RawImu.join([whole.imu])
@@ -97,7 +83,7 @@ def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, d
     rig.drive(Recording(imu, aids))
 
     assert error_at_the_end(rig, drive) < 3
-    assert longest_step(track(rig)[1]) < 1
+    assert rig.longest_step() < 1
     rig.until(lambda: rig.values("denoiser")["imu_samples"] == str(len(imu)))
     rig.until(lambda: float(rig.values("ekf").get("trust_wheels", 0)) > 0)
     assert any(key.startswith("imu_") and key != "imu_samples" for key in rig.values("denoiser"))
@@ -108,7 +94,7 @@ def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, d
 
 
 def test_a_bag_that_loops_and_a_clock_that_leaps_never_move_odom(rig, stretch):
-    rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0)
+    rig.start("deadreckon")
     lap, years = stretch(0, 25), 10**17
     rig.drive(lap)
     rig.drive(stretch(0, 20))
@@ -116,12 +102,12 @@ def test_a_bag_that_loops_and_a_clock_that_leaps_never_move_odom(rig, stretch):
         lap.imu, stamp_ns=lap.imu.stamp_ns + years, arrival_ns=lap.imu.arrival_ns + years
     )
     rig.drive(Recording(later))
-    assert longest_step(track(rig)[1]) < 1
+    assert rig.longest_step() < 1
 
 
 @pytest.mark.parametrize("names", [["deadreckon"], SEPARATE], ids=["composed", "separate"])
 def test_zero_stamps_take_the_time_of_arrival(rig, stretch, names):
-    rig.start(*names, sensor_timeout=30.0)
+    rig.start(*names, use_sim_time=False)
     imu, start = stretch(0, 3).imu, time.time_ns()
     rig.play(Recording(replace(imu, stamp_ns=np.zeros_like(imu.stamp_ns))), rate=1)
     rig.says("denoiser", "stamp")
@@ -132,20 +118,20 @@ def test_zero_stamps_take_the_time_of_arrival(rig, stretch, names):
 def test_acceleration_in_g_gives_no_odometry_until_its_unit_is_set(rig, drive, stretch):
     recording = stretch(0, 30)
     recording = replace(recording, imu=replace(recording.imu, accel=recording.imu.accel / GRAVITY))
-    (wrong,) = rig.start("deadreckon", use_sim_time=True)
+    (wrong,) = rig.start("deadreckon", sensor_timeout=0.5)
     rig.play(replace(recording, imu=recording.imu[:500], aids=[]))
     assert rig.says("denoiser", "accel_unit").level == DiagnosticStatus.ERROR
     assert not rig.heard.payloads["odom"]
     wrong.terminate()
     wrong.wait(30)
 
-    rig.start("deadreckon", use_sim_time=True, sensor_timeout=30.0, accel_unit="g")
+    rig.start("deadreckon", accel_unit="g")
     rig.drive(recording)
     assert error_at_the_end(rig, drive) < 3
 
 
 def test_the_filter_goes_on_without_the_other_nodes_and_they_rejoin(rig, drive, stretch):
-    denoiser, speednet, _ = rig.start(*SEPARATE, use_sim_time=True)
+    denoiser, speednet, _ = rig.start(*SEPARATE, sensor_timeout=0.5)
     rig.drive(stretch(0, 20), rate=10)
 
     speednet.kill()
@@ -156,19 +142,19 @@ def test_the_filter_goes_on_without_the_other_nodes_and_they_rejoin(rig, drive, 
     rig.drive(stretch(25, 40), rate=10)
     rig.says("ekf", f"using {rig.namespace}/imu/data_raw")
 
-    rig.start("denoiser_node", "speednet_node", use_sim_time=True)
+    rig.start("denoiser_node", "speednet_node")
     rig.drive(stretch(40), rate=10)
     rig.until(lambda: "using" not in rig.status("ekf").message)
     assert rig.newest_stamp("speednet/twist") > drive.imu.stamp_ns[-300]
     rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(drive.imu)))
-    stamps, points = track(rig)
+    stamps, _ = rig.track()
     assert 0 < np.diff(stamps).min() <= np.diff(stamps).max() < 5e7
-    assert longest_step(points) < 0.5
+    assert rig.longest_step() < 0.5
     assert error_at_the_end(rig, drive) < 3
 
 
 def test_a_killed_filter_goes_on_from_its_last_pose_in_the_same_map(rig, drive, stretch, tmp_path):
-    given = {"resume_file": str(tmp_path / "pose"), "use_sim_time": True, "sensor_timeout": 30.0}
+    given = {"resume_file": str(tmp_path / "pose")}
     (first,) = rig.start("deadreckon", **given)
     rig.drive(stretch(0, 30))
     first.kill()
@@ -177,9 +163,9 @@ def test_a_killed_filter_goes_on_from_its_last_pose_in_the_same_map(rig, drive, 
 
     rig.start("deadreckon", **given)
     rig.drive(stretch(30))
-    assert longest_step(track(rig)[1]) < 1
+    assert rig.longest_step() < 1
     turns = [each.pose.pose.orientation.z for each in rig.heard.messages("odom")]
     assert turns[before + 2] == pytest.approx(turns[before - 1], abs=0.02)
     assert error_at_the_end(rig, drive) < 3
     north = 111_190 * (drive.truth.latitude[-1] - drive.truth.latitude[0])
-    assert track(rig, "odometry/global")[1][-1, 1] == pytest.approx(north, abs=8)
+    assert rig.track("odometry/global")[1][-1, 1] == pytest.approx(north, abs=8)

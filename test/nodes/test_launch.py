@@ -32,7 +32,7 @@ def description(rig, composed):
 
 
 @pytest.mark.launch(fixture=description)
-def test_the_launched_nodes_give_odometry_and_a_killed_one_rejoins(rig, stretch, composed):
+def test_the_launched_nodes_give_odometry_and_killed_ones_rejoin(rig, stretch, composed):
     driver = rig.node.create_publisher(
         rig.player.publishers["imu/data_raw"].msg_type, "driver/imu", 1000
     )
@@ -42,15 +42,15 @@ def test_the_launched_nodes_give_odometry_and_a_killed_one_rejoins(rig, stretch,
 
     children = psutil.Process().children()
     assert len(children) == (1 if composed == "true" else 3)
-    name = "deadreckon" if composed == "true" else "denoiser_node"
-    (victim,) = [
-        child for child in children if any(word.endswith(f"/{name}") for word in child.cmdline())
-    ]
-    victim.kill()
+    for child in children:
+        if not any(word.endswith("/speednet_node") for word in child.cmdline()):
+            child.kill()
     rig.heard.payloads["/diagnostics"].clear()
-    rig.until(lambda: rig.status("denoiser") and rig.values("denoiser")["imu_samples"] == "0")
+    for node in ("denoiser", "ekf"):
+        rig.until(lambda n=node: rig.status(n) and rig.values(n)["imu_samples"] == "0")
 
     rest = stretch(20, 35)
     rig.drive(rest, rate=10)
     rig.until(lambda: rig.newest_stamp("imu/data_denoised") == rest.imu.stamp_ns[-1])
     assert rig.newest_stamp("speednet/twist") > rest.imu.stamp_ns[0]
+    assert rig.longest_step() < 1

@@ -20,8 +20,6 @@ LAYOUTS = pytest.mark.parametrize(
     [["deadreckon"], ["denoiser_node", "speednet_node", "ekf_node"]],
     ids=["composed", "separate"],
 )
-UNHURRIED = {"sensor_timeout": 30.0, "use_sim_time": True}
-"""On a busy machine a node must not be given up for dead, and fast play needs the bag's clock."""
 
 
 def replayed(recording, **settings):
@@ -31,16 +29,11 @@ def replayed(recording, **settings):
     return pipeline.process(recording.imu)
 
 
-def positions(messages):
-    points = [message.pose.pose.position for message in messages]
-    return np.array([[point.x, point.y, point.z] for point in points])
-
-
 @LAYOUTS
 def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, names):
     recording = stretch()
     offline = replayed(recording)
-    processes = rig.start(*names, **UNHURRIED)
+    processes = rig.start(*names)
     rig.drive(recording)
     counts = {
         "imu/data_denoised": len(recording.imu),
@@ -62,17 +55,19 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     assert stamp_ns(odom[0]) - recording.imu.stamp_ns[0] < 2e9
     assert {(each.header.frame_id, each.child_frame_id) for each in odom} == {("odom", "base_link")}
     assert {(each.header.frame_id, each.child_frame_id) for each in world} == {("map", "base_link")}
-    np.testing.assert_allclose(positions(odom), offline.poses.odom_position, atol=0.2)
-    np.testing.assert_allclose(positions(world), offline.poses.map_position, atol=0.2)
+    np.testing.assert_allclose(rig.track()[1], offline.poses.odom_position, atol=0.2)
+    np.testing.assert_allclose(
+        rig.track("odometry/global")[1], offline.poses.map_position, atol=0.2
+    )
 
-    (last,) = rig.heard.messages("/tf", slice(-1, None))
+    last = rig.newest("/tf")
     links = {
         (link.header.frame_id, link.child_frame_id): link.transform for link in last.transforms
     }
     assert set(links) == {("map", "odom"), ("odom", "base_link")}
     assert links["odom", "base_link"].rotation == odom[-1].pose.pose.orientation
     assert links["odom", "base_link"].translation.x == odom[-1].pose.pose.position.x
-    fix = rig.heard.messages("gps/filtered", slice(-1, None))[0]
+    fix = rig.newest("gps/filtered")
     assert [fix.latitude, fix.longitude] == pytest.approx(offline.poses.geodetic[-1, :2], abs=3e-6)
 
     speeds = [message.data for message in rig.heard.messages("speednet/speed")]
@@ -103,14 +98,14 @@ def test_a_real_drive_ends_an_outage_where_its_replay_does(rig, names):
     aids = [aid for aid in whole.aids if aid.stamp_ns < end]
     (recording,) = withhold([Recording(whole.imu[whole.imu.stamp_ns < end], aids)], [outage])
     offline = replayed(recording).poses
-    rig.start(*names, **UNHURRIED)
+    rig.start(*names)
     rig.drive(recording)
     rig.until(lambda: rig.newest_stamp("gps/filtered") == offline.stamp_ns[-1])
     rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(recording.imu)))
 
     assert len(rig.heard.payloads["imu/data_denoised"]) == len(recording.imu)
     assert rig.values("ekf")["mode"] == "dead reckoning"
-    (fix,) = rig.heard.messages("gps/filtered", slice(-1, None))
+    fix = rig.newest("gps/filtered")
     latitude, longitude, _ = offline.geodetic[-1]
     assert Geod(ellps="WGS84").inv(fix.longitude, fix.latitude, longitude, latitude)[2] < 0.5
 
@@ -129,7 +124,7 @@ def test_robot_localizations_parameters_with_both_networks_off(rig, stretch, nam
         "datum": [48.001, 11.0, 0.0],
     }
     recording = stretch(0, 25)
-    rig.start(*names, events_executor=False, **UNHURRIED, **settings)
+    rig.start(*names, events_executor=False, **settings)
     rig.drive(recording, rate=10)
 
     odom, world = rig.heard.messages("odom"), rig.heard.messages("odometry/global")
@@ -138,9 +133,11 @@ def test_robot_localizations_parameters_with_both_networks_off(rig, stretch, nam
     assert np.median(np.diff([stamp_ns(message) for message in odom])) == pytest.approx(
         5e7, rel=0.05
     )
-    assert not positions(world)[:, 2].any()
-    fix = rig.heard.messages("gps/filtered", slice(-1, None))[0]
-    assert positions(world)[-1, 1] == pytest.approx((fix.latitude - 48.001) * 111_190, abs=3)
+    assert not rig.track("odometry/global")[1][:, 2].any()
+    fix = rig.newest("gps/filtered")
+    assert rig.track("odometry/global")[1][-1, 1] == pytest.approx(
+        (fix.latitude - 48.001) * 111_190, abs=3
+    )
     assert not rig.heard.payloads["/tf"] + rig.heard.payloads["speednet/speed"]
     rig.until(lambda: len(rig.heard.payloads["imu/data_denoised"]) == len(recording.imu))
     passed = decode_imus(rig.heard.payloads["imu/data_denoised"], recording.imu.arrival_ns)
@@ -151,7 +148,7 @@ def test_robot_localizations_parameters_with_both_networks_off(rig, stretch, nam
 def test_play_publishes_a_bag_with_its_clock_and_an_outage(rig, stretch, tmp_path):
     recording = stretch(0, 40)
     write_recording(recording, tmp_path / "bag")
-    rig.start("deadreckon", **UNHURRIED)
+    rig.start("deadreckon")
     words = ["play", tmp_path / "bag", "--rate", "20", "--outage", "30:20"]
     play = rig.spawn(
         rig.executable("gyro-denoise"), *words, "--ros-args", "-r", f"__ns:={rig.namespace}"
