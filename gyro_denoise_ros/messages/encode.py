@@ -27,7 +27,8 @@ POSE_TYPES = {
 TYPES = IMU_TYPES | SPEED_TYPES | POSE_TYPES
 
 STOP_PROBABILITY = 0.7
-YAW_RATE_VARIANCE = 0.05**2
+LEAST_YAW_RATE_VARIANCE = 0.01**2
+SWING_TICKS = 10
 UNMEASURED_VARIANCE = 1e6
 
 Encoded = tuple[str, int, bytes]
@@ -49,6 +50,7 @@ class Encoder:
         self.imu_frame = imu_frame
         self.antenna_frame = settings.base_link_frame
         self._settings = settings
+        self._yaw_rate = self._swing = 0.0
 
     def imu(self, imu: Imu, originals: Mapping[int, bytes] | None = None) -> Iterator[Encoded]:
         """`originals` are the driver's messages by arrival time: their orientation is passed on."""
@@ -62,7 +64,10 @@ class Encoder:
             yield "imu/data_denoised", stamp, _start(stamp) + frames + orientation + body
 
     def speeds(self, speeds: Speeds) -> Iterator[Encoded]:
-        """The twist gives speed and yaw rate; its other axes are marked as unmeasured."""
+        """The twist gives speed and yaw rate; its other axes are marked as unmeasured.
+
+        The yaw rate is off by about as much as it has lately been changing from tick to tick.
+        """
         frames = _strings(8, self._settings.base_link_frame)
         columns = (speeds.speed, speeds.speed_variance, speeds.yaw_rate, speeds.stop_probability)
         for stamp, speed, variance, yaw_rate, stop in zip(
@@ -70,9 +75,9 @@ class Encoder:
         ):
             if not math.isfinite(speed + variance + yaw_rate):
                 continue
-            twist = _TWIST.pack(
-                speed, yaw_rate, variance, *[UNMEASURED_VARIANCE] * 4, YAW_RATE_VARIANCE
-            )
+            self._swing += ((yaw_rate - self._yaw_rate) ** 2 - self._swing) / SWING_TICKS
+            self._yaw_rate, yaw_variance = yaw_rate, LEAST_YAW_RATE_VARIANCE + self._swing
+            twist = _TWIST.pack(speed, yaw_rate, variance, *[UNMEASURED_VARIANCE] * 4, yaw_variance)
             yield "speednet/twist", stamp, _start(stamp) + frames + twist
             yield "speednet/speed", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, speed)
             yield "speednet/yaw_rate", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, yaw_rate)

@@ -98,3 +98,14 @@ def test_speeds():
     covariance = twist.covariance.reshape(6, 6)
     assert covariance[0, 0] == 0.25
     assert np.count_nonzero(covariance) == np.count_nonzero(np.diag(covariance)) == 6
+
+
+def test_a_yaw_rate_that_swings_is_doubted_more_than_a_steady_one():
+    def sigma(yaw_rates):
+        ones, features = np.ones(100), np.zeros((100, FEATURES))
+        speeds = Speeds(STAMP + np.arange(100), ones, ones, yaw_rates, ones, ones, features)
+        twist = decoded(Encoder(Settings()).speeds(speeds))["speednet/twist"].twist
+        return twist.covariance[-1] ** 0.5
+
+    assert sigma(np.full(100, 0.5)) == pytest.approx(0.01, rel=0.05)
+    assert sigma(0.3 * (np.arange(100) % 2)) == pytest.approx(0.3, rel=0.05)
