@@ -59,22 +59,21 @@ class Aids:
 
     def _match_type(self, topic: str) -> str:
         """Subscribe with the type that the topic is published in, or say that it is no use."""
-        node, name, subscription = (
-            self._node,
-            self._watches[topic].topic,
-            self._subscriptions[topic],
-        )
-        if subscription.get_publisher_count():
+        node, name = self._node, self._watches[topic].topic
+        subscription = self._subscriptions.get(topic)
+        if subscription and subscription.get_publisher_count():
             return ""
         kinds = {kind.__name__: kind for kind in _TOPICS[topic][0]}
         for publisher in node.get_publishers_info_by_topic(name):
             offered = publisher.topic_type.rpartition("/")[2]
             if offered not in kinds:
                 return f"{name} is a {offered}, but must be a {' or '.join(kinds)}: remap it"
-            if kinds[offered] is not subscription.msg_type:
-                node.destroy_subscription(subscription)
+            if not subscription:
                 self._subscriptions[topic] = self._subscribe(topic, kinds[offered])
-                break
+            elif kinds[offered] is not subscription.msg_type:
+                # Fast DDS refuses the new type until the executor lets go: by the next report.
+                node.destroy_subscription(self._subscriptions.pop(topic))
+            break
         return ""
 
     def _subscribe(self, topic: str, kind: Any) -> Any:

@@ -61,6 +61,8 @@ class Reporter:
             total.counts.update(health.counts)
             total.warnings |= health.warnings
             total.faults |= health.faults
+        for kind in total.faults:
+            total.warnings.pop(kind, None)
         status = DiagnosticStatus(
             name=self._node.get_fully_qualified_name().lstrip("/"),
             hardware_id="gyro_denoise_ros",

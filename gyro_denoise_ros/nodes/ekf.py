@@ -76,6 +76,8 @@ class EkfNode(StageNode):
         ]
         if self._keeper and self._keeper.failure:
             now.warnings["save"] = self._keeper.failure
+        if status.mode == "fault":  # Poses still flow, but they are wrong.
+            now.faults |= self._navigator.health.warnings
         faulty = any(health.faults for health in (now, *healths))
         return healths, {
             "mode": "fault" if faulty else status.mode,

@@ -14,13 +14,15 @@ from rclpy.signals import SignalHandlerOptions
 
 from gyro_denoise_ros.errors import InputError
 
+RCLError = rclpy_implementation.RCLError
+
 
 @contextmanager
 def ros(arguments: Sequence[str]) -> Iterator[None]:
     """Signals are left to us: rclpy's handlers shut down in the middle of a callback."""
     try:
         rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
-    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+    except (RCLError, rclpy_implementation.UnknownROSArgsError) as error:
         raise InputError(str(error).split(", at ")[0]) from error
     try:
         yield

@@ -1,16 +1,21 @@
 """What the three nodes share: parameters, lifecycle, publishing and diagnostics."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages.encode import Encoded, Encoder
 from gyro_denoise_ros.nodes import qos
 from gyro_denoise_ros.nodes.diagnostics import Reporter, Watch
 from gyro_denoise_ros.nodes.parameters import declare_settings
-from gyro_denoise_ros.nodes.process import message_type
+from gyro_denoise_ros.nodes.process import RCLError, message_type
 from gyro_denoise_ros.nodes.timing import Timing, take_over_clock
 
 REPORT_PERIOD = 1.0
@@ -26,23 +31,26 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         """`after` is the next stage, if it is in this process."""
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.settings = declare_settings(self)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(_change_or_refuse, service.callback)
         self._after = after
         self.active = False
         self.health = Health()
         self.encoder = Encoder(self.settings)
         simulated = take_over_clock(self)
         self.timing: Timing = after.timing if after else Timing(self, simulated)
+        self._outputs = {
+            topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT)
+            for topic, kind in outputs.items()
+            if topic != "/tf" or self.settings.publish_tf
+        }
         self.source = self.watch(source, self.settings.sensor_timeout)
         if source == "imu/data_denoised":
             self.source.mend = "see what the denoiser node says"
         self.backlog = 0.0
         """The longest that a sample has waited in the queue since the last report, in seconds."""
         self._reporter = Reporter(self, self.timing)
-        self._outputs = {
-            topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT)
-            for topic, kind in outputs.items()
-            if topic != "/tf" or self.settings.publish_tf
-        }
 
     def start(self) -> None:
         """Begin to take input. Everything must be compiled by now."""
@@ -83,8 +91,14 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
                 self._outputs[topic].publish(data)
 
     def watch(self, topic: str, timeout: float) -> Watch:
-        """A watch that calls the topic by its name after remapping."""
-        return Watch(self.resolve_topic_name(topic), timeout)
+        """A watch on an input, which it calls by its name after remapping."""
+        name = self.resolve_topic_name(topic)
+        for output, publisher in self._outputs.items():
+            if publisher.topic_name == name:
+                raise InputError(
+                    f"the input {topic} and the output {output} are both {name}: remap one"
+                )
+        return Watch(name, timeout)
 
     def every(self, seconds: float, callback: Callable[[], object]) -> None:
         """A timer on real time, which goes on while a simulation is paused."""
@@ -111,3 +125,10 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         healths, values = self.describe(now)
         values["imu_samples"] = self.source.count
         self._reporter.report([now, self.health, *healths], values, str(values.get("mode", "ok")))
+
+
+def _change_or_refuse(change: Callable[[Any, Any], object], request: Any, response: Any) -> Any:
+    """Jazzy's rclpy raises for a transition that this state does not have, which ends the node."""
+    with suppress(RCLError):
+        change(request, response)
+    return response

@@ -53,8 +53,10 @@ class Rig:
         self._logs[process] = path
         return process
 
-    def node_process(self, name, **parameters):
-        words = ["--ros-args", "-r", f"__ns:={self.namespace}"]
+    def node_process(self, name, remap=(), **parameters):
+        words = ["--ros-args"]
+        for rule in (f"__ns:={self.namespace}", *remap):
+            words += ["-r", rule]
         for key, value in parameters.items():
             words += ["-p", f"{key}:={json.dumps(value)}"]
         return self.spawn(self.executable(name), *words)

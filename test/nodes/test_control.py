@@ -27,6 +27,7 @@ def position(rig, topic):
         ("speednet_node", {"speednet_model": __file__}, "test_control.py"),
         ("ekf_node", {"calibration_file": __file__}, "test_control.py"),
         ("ekf_node", {"calibration_file": "/no/such/car.json"}, "no folder /no/such"),
+        ("ekf_node", {"remap": ["wheel/odom:=odom"]}, "wheel/odom and the output odom are both"),
         ("ekf_node", {"resume_file": "/no/such/pose"}, "cannot write resume_file /no/such/pose"),
     ],
 )
@@ -84,6 +85,8 @@ def test_parameters_are_described_and_a_lifecycle_manager_is_obeyed(rig, stretch
     become("configure")
     assert not rig.heard.payloads["odom"]
     become("activate")
+    again = Transition(id=Transition.TRANSITION_CONFIGURE)
+    assert not rig.call(ChangeState, "ekf/change_state", transition=again).success
     rig.drive(stretch(3, 10), rate=5)
     become("deactivate")
     rig.play(stretch(10, 13))

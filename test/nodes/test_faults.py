@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import TwistWithCovarianceStamped, Vector3Stamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu
@@ -14,6 +15,7 @@ from sensor_msgs.msg import Imu
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.nodes.links import time_message
 from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.simulator import Leg, Scenario, simulate
 from gyro_denoise_ros.samples import GRAVITY, Fix, Mounting, RawImu, WheelSpeed
 
 SEPARATE = ("denoiser_node", "speednet_node", "ekf_node")
@@ -128,6 +130,25 @@ def test_acceleration_in_g_gives_no_odometry_until_its_unit_is_set(rig, drive, s
     rig.start("deadreckon", accel_unit="g")
     rig.drive(recording)
     assert error_at_the_end(rig, drive) < 3
+
+
+def test_the_other_twist_type_is_taken_and_a_wrong_type_or_a_mirrored_gyro_is_named(rig):
+    wheels = rig.node.create_publisher(TwistWithCovarianceStamped, "base/twist", 10)
+    rig.node.create_publisher(Vector3Stamped, "vel", 10)
+    rig.start("deadreckon", remap=["wheel/twist:=base/twist", "gps/vel:=vel"])
+    rig.says("ekf", "/vel is a Vector3Stamped, but must be a TwistStamped or")
+    rig.until(wheels.get_subscription_count)
+    rig.until(
+        lambda: (
+            wheels.publish(TwistWithCovarianceStamped())
+            or rig.values("ekf")["wheel/twist messages"] != "0"
+        )
+    )
+
+    slalom = simulate(Scenario(legs=[Leg(8, 10), *[Leg(4, 10, 0.3), Leg(4, 10, -0.3)] * 4]))
+    rig.drive(Recording(replace(slalom.imu, gyro=slalom.imu.gyro * [1, 1, -1]), slalom.aids))
+    status = rig.says("ekf", "opposite way to the GNSS course")
+    assert (status.level, status.message.count("opposite")) == (DiagnosticStatus.ERROR, 1)
 
 
 def test_the_filter_goes_on_without_the_other_nodes_and_they_rejoin(rig, drive, stretch):

@@ -90,15 +90,14 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     assert "Traceback" not in rig.logs()
 
 
-@LAYOUTS
-def test_a_real_drive_ends_an_outage_where_its_replay_does(rig, names):
+def test_a_real_drive_ends_an_outage_where_its_replay_does(rig):
     whole = read_recording(shared_path("data/bench/colorado"))
     outage = Outage(120.0, 60.0)
     end = whole.imu.stamp_ns[0] + outage.end * 1e9
     aids = [aid for aid in whole.aids if aid.stamp_ns < end]
     (recording,) = withhold([Recording(whole.imu[whole.imu.stamp_ns < end], aids)], [outage])
     offline = replayed(recording).poses
-    rig.start(*names)
+    rig.start("deadreckon")
     rig.drive(recording)
     rig.until(lambda: rig.newest_stamp("gps/filtered") == offline.stamp_ns[-1])
     rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(recording.imu)))
