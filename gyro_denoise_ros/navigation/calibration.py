@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Calibration:
 
 def save_calibration(path: Path, calibration: Calibration) -> None:
     """Write the file whole, or leave the old one."""
-    arrays = {_VERSION: np.array(FORMAT_VERSION), **calibration.parts}
+    arrays: dict[str, Any] = {_VERSION: np.array(FORMAT_VERSION), **calibration.parts}
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, **arrays)
 

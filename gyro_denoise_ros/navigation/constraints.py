@@ -4,7 +4,7 @@ import math
 
 from gyro_denoise_ros.navigation.filter import SKIP, UNKNOWN_SPEED, Filter, Tick
 from gyro_denoise_ros.navigation.geometry import Vector
-from gyro_denoise_ros.navigation.noise import tempered
+from gyro_denoise_ros.navigation.noise import Scatter, tempered
 
 SIDE, LIFT = 0.1, 0.1
 """m/s, in each tick."""
@@ -16,6 +16,9 @@ SWING = 0.5
 """Metres: the doubt in the point about which the body rocks."""
 STRAIN_MEMORY = 3.0
 HARDEST = 9.0
+PACE, SURPRISE = 0.003, 0.04
+"""Both variances are scaled until the mean squared residual is this share of them. It is small,
+since the errors of ticks are far from independent."""
 
 
 class Constraints:
@@ -23,6 +26,7 @@ class Constraints:
 
     def __init__(self) -> None:
         self._strain = 0j
+        self._side, self._lift = (Scatter(1.0, 0.2, 3.0, weight=1000) for _ in range(2))
 
     @property
     def strain(self) -> float:
@@ -41,6 +45,10 @@ class Constraints:
         side = SIDE**2 + (SIDE_SHARE * speed) ** 2 + (SWING * roll_rate) ** 2
         side += (SIDE_CORNERING * speed * yaw_rate) ** 2
         lift = LIFT**2 + (LIFT_SHARE * speed) ** 2 + (SWING * pitch_rate) ** 2
+        side, lift = side * self._side.variance, lift * self._lift.variance
+        if speed * speed > 25 * speed_spread:
+            self._side.learn(left * left / (side + left_spread) / SURPRISE, PACE)
+            self._lift.learn(up * up / (lift + up_spread) / SURPRISE, PACE)
         pull = complex(
             sideways * left / math.sqrt(side + left_spread), up / math.sqrt(lift + up_spread)
         )

@@ -10,6 +10,8 @@ SHORTEST, LONGEST = 0.9, 30.0
 """Seconds in a chord."""
 LONGEST_PAUSE = 3.0
 HARDEST_PUSH = 5.0
+STANDING, STANDING_SPAN = 0.05, 1.9
+"""m/s, and the seconds over which fixes must show it."""
 SIGN_EVIDENCE = 1.0
 """rad² of turning on which the gyro's sign is judged."""
 
@@ -25,6 +27,8 @@ class Chord(NamedTuple):
     """The filter's signed speed over the same time."""
     time: float
     """Of its middle."""
+    bearing: float
+    """The course itself."""
 
 
 class Course:
@@ -37,6 +41,7 @@ class Course:
         self._sum = self._plain_sum = 0j
         self._bearing: tuple[float, float] | None = None
         self._agreement = self._turning = 0.0
+        self._spot, self._stood = (0j, math.inf), -math.inf
 
     @property
     def chord(self) -> Chord | None:
@@ -58,6 +63,20 @@ class Course:
         possible = abs(after.speed - before.speed) < HARDEST_PUSH * (after.time - before.time)
         return possible and turn < 2 * (before.sigma + after.sigma)
 
+    def recent_speed(self, time: float) -> float:
+        """That of the newest chord if it is steady and fresh; else zero."""
+        fresh = self.is_steady and abs(time - self._chords[-1].time) < LONGEST_PAUSE
+        return self._chords[-1].speed if fresh else 0.0
+
+    def stands(self, time: float) -> bool:
+        """Whether the receiver itself has just said that the vehicle stands."""
+        return abs(time - self._stood) < 1.1
+
+    def add_speed(self, time: float, speed: float) -> None:
+        """Take the size of a velocity."""
+        if speed < STANDING:
+            self._stood = time
+
     def interrupt(self) -> None:
         self._last = self._bearing = None
         self._chords.clear()
@@ -74,6 +93,10 @@ class Course:
         self, time: float, place: complex, sigma: float, turned: float, own_speed: float
     ) -> Chord | None:
         """Take a fix, with the gyro's yaw and the filter's speed at its time."""
+        if abs(place - self._spot[0]) > STANDING * STANDING_SPAN:
+            self._spot = place, time
+        elif time - self._spot[1] > STANDING_SPAN:
+            self._stood = time
         last, self._last = self._last, (time, place, turned)
         if last is None or not 0 < time - last[0] < LONGEST_PAUSE or time - self._start > LONGEST:
             self._bearing = None
@@ -89,8 +112,9 @@ class Course:
         if span < SHORTEST or length < 0.5 + 4 * sigma:
             return None
         direction, middle = cmath.phase(self._sum), time - span / 2
-        chord = Chord(direction, 0.05 + sigma / length, length / span, self._own / span, middle)
-        self._compare_turns(cmath.phase(self._plain_sum), self._weighted_yaw / span)
+        bearing, doubt = cmath.phase(self._plain_sum), 0.05 + sigma / length
+        chord = Chord(direction, doubt, length / span, self._own / span, middle, bearing)
+        self._compare_turns(bearing, self._weighted_yaw / span)
         self._begin(time)
         self._chords.append(chord)
         return chord

@@ -15,7 +15,7 @@ class Earth:
     """Places in the plane are complex: x + iy. The map's z is height above `altitude`."""
 
     def __init__(self, latitude: float, longitude: float, altitude: float, yaw: float) -> None:
-        self.datum, self.altitude = (latitude, longitude, yaw), altitude
+        self.datum, self.altitude = (latitude, longitude, yaw, altitude), altitude
         self._turn = cmath.rect(1.0, yaw)
         self._origin = math.radians(latitude), math.radians(longitude)
         self._projection = Proj(proj="stere", lat_0=latitude, lon_0=longitude, ellps="WGS84")

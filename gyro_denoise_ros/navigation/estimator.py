@@ -6,45 +6,46 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.navigation.arrivals import Arrivals
+from gyro_denoise_ros.navigation.audit import SETTLING, Audit
 from gyro_denoise_ros.navigation.constraints import Constraints
 from gyro_denoise_ros.navigation.filter import UNKNOWN_SPEED, Filter, Tick
 from gyro_denoise_ros.navigation.gnss import Receiver
+from gyro_denoise_ros.navigation.gravity import Gravity
 from gyro_denoise_ros.navigation.mounting import Mount, Source
-from gyro_denoise_ros.navigation.noise import ImuNoise
+from gyro_denoise_ros.navigation.noise import UNSURE, ImuNoise
 from gyro_denoise_ros.navigation.screening import age_of
 from gyro_denoise_ros.navigation.state import (
-    ACCEL_SCALE,
     ATTITUDE,
+    FIX_DELAY,
     GYRO_BIAS,
     MOUNT_PITCH,
     ODOM,
     POSITION,
     PRIORS,
-    SLIP,
-    SQUAT,
-    YAW_RESPONSE,
 )
 from gyro_denoise_ros.navigation.vehicle import Vehicle
 from gyro_denoise_ros.navigation.wheels import Wheels
-from gyro_denoise_ros.samples import Aid, Fix, Floats, GnssVelocity, Mounting, Speeds, WheelSpeed
+from gyro_denoise_ros.samples import (
+    Aid,
+    Fix,
+    Floats,
+    GnssVelocity,
+    Mounting,
+    Speeds,
+    WheelSpeed,
+)
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.speed.adaptation import log_odds
 
-LEVELLING = 0.75
-"""Seconds of samples from which the first tilt is taken."""
 FASTEST = 120.0
-UNSURE = 1.5
-"""m/s. With a larger sigma, a speed within it of zero does not move odom."""
-TOPPLED = math.cos(math.radians(50.0))
 SHIFTED, MOVED = math.radians(6.0), math.radians(25.0)
 """How far from its calibration the mounting may be learned to be; and gravity may be at a start."""
 STRAINED = 6.0
 NOTE_TICKS = 50
-ANCHORING = 60.0
+PRACTISED = 70.0
+"""Seconds of practice after which the mounting is taken as learned."""
 REST_BIAS_SIGMA = 2e-3
-SUBTLE = np.r_[YAW_RESPONSE : YAW_RESPONSE + 3, ACCEL_SCALE : ACCEL_SCALE + 2, SLIP, SQUAT]
-SETTLING = 8.0
-"""Seconds of aided driving before the `SUBTLE` states may move. A start would mislead them."""
 
 
 class Estimator:
@@ -62,10 +63,9 @@ class Estimator:
         self.tick: Tick | None = None
         self._settings, self._health, self._network = settings, health, network
         self._noise, self._constraints = ImuNoise(settings), Constraints()
-        self._gravity, self._levelled = np.zeros(3), 0.0
+        self._gravity, self._arrivals, self._audit = Gravity(), Arrivals(), Audit(self.ekf)
         self._anchor = None if vehicle.mount is None else vehicle.mount.copy()
-        self._toppled, self._ticks, self._ever_ran = 0.0, 0, False
-        self._unsettled, self._held_back = 0.0, np.zeros(len(SUBTLE))
+        self._ticks, self._ever_ran = 0, False
         self._rest_bias: Floats | None = None
         self._asked: tuple[Floats, float, Floats] | None = None
         self.ekf.core["frozen"] = True
@@ -109,8 +109,8 @@ class Estimator:
         if not self.running:
             self._level(tick, aids)
             return
-        self._noise.add(ekf, tick)
-        receiver.pass_time(ekf, tick, still=stops.own_odds > 2)
+        self._noise.add(ekf, tick, aided=receiver.aiding)
+        receiver.pass_time(ekf, tick, still=stops.own_odds > 0)
         seen = ekf.first_look()
         aided = receiver.aiding or self.wheels.aiding(ekf)
         net_odds = log_odds(speeds.stop_probability.item(row)) if speeds else 0.0
@@ -120,7 +120,7 @@ class Estimator:
             stops.hold(ekf, ekf.look()[0])
         else:
             self._constraints.apply(ekf, tick, seen, sideways=not self.mount.waits(stops.since))
-        if aids:
+        if aids or self._arrivals:
             self._take_aids(tick, arrival_ns, aids)
         self.wheels.fuse(ekf, still=stops.own_odds > -3, gnss=receiver.aiding)
         if speeds:
@@ -129,32 +129,28 @@ class Estimator:
             ekf.look()
             self.vehicle.echo.take(ekf, tick, aided=aided)
         ekf.look()
-        ekf.core["credit"] = ekf.speed_variance < max(ekf.speed**2, UNSURE**2)
+        ekf.core["credit"] = ekf.speed_variance < max(ekf.speed**2 / 4, UNSURE**2)
         if aided:
-            stops.learn(ekf)
+            stops.learn(ekf, tick, seen_standing=receiver.course.stands(ekf.time))
         self._supervise(tick)
 
     def _take_aids(self, tick: Tick, arrival_ns: int, aids: list[Aid]) -> None:
-        """Of several fixes or velocities in a tick, the newest says nearly all."""
         ekf, health = self.ekf, self._health
-        fix = velocity = None
         for aid in aids:
             if isinstance(aid, WheelSpeed):
                 self.wheels.take(
                     aid.speed, age_of(aid, ekf.time, arrival_ns, "wheel speed", health)
                 )
-            elif isinstance(aid, Fix):
-                fix = aid if aid.status >= 0 or fix is None else fix
-            elif isinstance(aid, GnssVelocity):
-                velocity = aid
+            elif isinstance(aid, Fix | GnssVelocity):
+                topic = "gps/fix" if isinstance(aid, Fix) else "gps/vel"
+                self._arrivals.add(aid, ekf.time - age_of(aid, ekf.time, arrival_ns, topic, health))
             elif self.mount.tell(ekf, aid):
                 self._start_over()
+        fix, velocity = self._arrivals.due(ekf.time, ekf.x.item(FIX_DELAY))
         if fix:
-            age = age_of(fix, ekf.time, arrival_ns, "gps/fix", health)
-            self.receiver.take_fix(ekf, tick, fix, age, stopped=self.vehicle.stops.stopped)
+            self.receiver.take_fix(ekf, tick, *fix, stopped=self.vehicle.stops.stopped)
         if velocity:
-            age = age_of(velocity, ekf.time, arrival_ns, "gps/vel", health)
-            self.receiver.take_velocity(ekf, velocity, age)
+            self.receiver.take_velocity(ekf, *velocity)
 
     def _level(self, tick: Tick, aids: list[Aid]) -> None:
         ekf = self.ekf
@@ -162,12 +158,9 @@ class Estimator:
             if isinstance(aid, Mounting):
                 self.mount.tell(None, aid)
         self.vehicle.stops.watch(ekf, tick)
-        self._gravity += ekf.readings[3:] * tick.duration
-        self._levelled += tick.duration
-        size = float(np.linalg.norm(self._gravity))
-        if self._levelled < LEVELLING or size < 1e-3:
+        if not self._gravity.levels(ekf, tick):
             return
-        up, self._gravity, self._levelled = self._gravity / size, np.zeros(3), 0.0
+        up = self._gravity.up
         if self.vehicle.mount is not None and self.vehicle.mount[2] @ up < math.cos(MOVED):
             self._forget_vehicle()
         self.mount.forget_driving()
@@ -180,13 +173,13 @@ class Estimator:
         for index in PRIORS:
             ekf.forget(index)
         self.vehicle.recall(ekf)
+        if self.vehicle.mount is None:
+            ekf.x[FIX_DELAY] = self.receiver.lag.better_than(0.0)
         if self._rest_bias is not None:
             ekf.x[GYRO_BIAS : GYRO_BIAS + 3] = self._rest_bias
             ekf.reopen(GYRO_BIAS, (REST_BIAS_SIGMA,) * 3)
         self.mount.begin(ekf, up, mount)
-        self._unsettled = SETTLING
-        self._held_back = np.sqrt(ekf.covariance.diagonal()[SUBTLE])
-        ekf.covariance[SUBTLE, SUBTLE] = 1e-12
+        self._audit = Audit(ekf)
         ekf.level(up, ekf.heading() if self._ever_ran else 0.0)
         if not self._ever_ran:
             ekf.core["odom"] = ekf.attitude @ ekf.mount.T
@@ -197,8 +190,10 @@ class Estimator:
         ekf.reopen(POSITION, (doubt,) * 3)
         ekf.reopen(ATTITUDE + 2, (0.0,))
         ekf.restart_history(ekf.time, ekf.readings)
-        ekf.set_speed(0.0, UNKNOWN_SPEED)
+        speed = self.receiver.course.recent_speed(ekf.time)
+        ekf.set_speed(speed, 0.3 + 0.3 * speed if speed else UNKNOWN_SPEED)
         ekf.core["credit"] = 0.0
+        self.receiver.confounded = False
         if self.receiver.earth:
             self.receiver.lose_heading(ekf)
         self._noise.begin(ekf)
@@ -222,22 +217,25 @@ class Estimator:
             "the IMU has been moved since it was calibrated, so the vehicle is being learned again"
         )
         self.vehicle, self._anchor = Vehicle(self._network), None
-        self._unsettled = min(self._unsettled, 0.0) and -1e-9
+        self._audit.practice = min(self._audit.practice, SETTLING)
 
     def _supervise(self, tick: Tick) -> None:
         """Notice when the filter's idea of the vehicle cannot be right."""
         ekf, receiver = self.ekf, self.receiver
-        upright = ekf.attitude[2] @ ekf.mount[2] > TOPPLED and math.hypot(*tick.acceleration) < 7
-        self._toppled = max(self._toppled + (-tick.duration if upright else tick.duration), 0.0)
-        if self._toppled > 3 or not abs(ekf.speed) < FASTEST:
+        if self._gravity.topples(ekf, tick) or not abs(ekf.speed) < FASTEST:
             self._health.counts["realigned"] += 1
             self._health.warnings["motion"] = (
                 "the IMU did not move like a wheeled vehicle, so the filter started again: "
                 "fix it firmly to the body"
             )
-            self.running, self._toppled, ekf.core["frozen"] = False, 0.0, True
+            self.running, self._gravity, ekf.core["frozen"] = False, Gravity(), True
             return
-        troubled = receiver.recoveries > 1.2 or self._constraints.strain > STRAINED / 2
+        if receiver.confounded and self._audit.practice < PRACTISED:
+            self._health.counts["realigned"] += 1
+            driven = self.mount.source is Source.DRIVING
+            self._begin(self._gravity.up, self.mount.first if driven else self.vehicle.mount)
+            return
+        troubled = receiver.troubled or self._constraints.strain > STRAINED / 2
         if self.mount.watch(
             ekf, tick, receiver.course, self.vehicle.stops.since, troubled=troubled
         ):
@@ -247,11 +245,7 @@ class Estimator:
             self._constraints.relax()
             self.mount.forget_driving()
             ekf.widen(MOUNT_PITCH, (0.1, 0.1))
-        if ekf.speed**2 > 25 * ekf.speed_variance:
-            before = self._unsettled
-            self._unsettled -= tick.duration * (1.0 if receiver.aiding else 0.2)
-            if self._unsettled <= 0 < before:
-                ekf.covariance[SUBTLE, SUBTLE] += self._held_back**2
+        self._audit.follow(ekf, tick, aided=receiver.aiding)
         if self.vehicle.stops.stopped and self.vehicle.stops.still_for > 2:
             self._rest_bias = ekf.x[GYRO_BIAS : GYRO_BIAS + 3].copy()
         self._ticks += 1
@@ -269,7 +263,7 @@ class Estimator:
         self._health.warnings.pop("yaw_sign", None)
         sure = ekf.covariance[MOUNT_PITCH + 1, MOUNT_PITCH + 1] < (SHIFTED / 6) ** 2
         if (
-            self._unsettled > 0
+            self._audit.practice < SETTLING
             or not sure
             or self.mount.source is Source.GUESS
             or self.receiver.recoveries > 0.5
@@ -279,6 +273,6 @@ class Estimator:
         self._health.warnings.pop("motion", None)
         if self._anchor is not None and self._anchor[0] @ ekf.mount[0] < math.cos(SHIFTED):
             self._forget_vehicle()
-        if self._anchor is None and self._unsettled < -ANCHORING:
+        if self._anchor is None and self._audit.practice > PRACTISED:
             self._anchor = ekf.mount.copy()
         self.vehicle.note(ekf)

@@ -8,9 +8,10 @@ from gyro_denoise_ros.navigation.course import Chord, Course
 from gyro_denoise_ros.navigation.earth import Earth
 from gyro_denoise_ros.navigation.filter import SKIP, Filter, Tick
 from gyro_denoise_ros.navigation.geometry import Vector
+from gyro_denoise_ros.navigation.lag import LONGEST_LAG, Lag
 from gyro_denoise_ros.navigation.measurements import antenna_position, antenna_velocity
 from gyro_denoise_ros.navigation.noise import Scatter, tempered
-from gyro_denoise_ros.navigation.screening import has_altitude, is_fix, stated_sigma
+from gyro_denoise_ros.navigation.screening import OLDEST, has_altitude, is_fix, stated_sigma
 from gyro_denoise_ros.navigation.state import (
     ATTITUDE,
     FIX_DELAY,
@@ -24,15 +25,18 @@ GATE = 36.0
 """The largest sum of two squared residuals, in sigmas, that is fused."""
 PATIENCE = 3.4
 """Seconds of rejected fixes after which it is the filter that is wrong."""
+FASTEST_REVERSE = 6.0
+DOUBT, MOST_DOUBT, DOUBT_MEMORY = 0.2, 3.0, 5.0
+"""After a reset, a fix's sigma grows by this share of the miss, up to metres, for seconds."""
+FALSE_START = 15.0
+"""Seconds after aligning in which a reset shows that the alignment was wrong."""
 FRESH = 2.5
-OLDEST = 4.0
 FROZEN = 0.8
 """Metres that the vehicle must surely have driven for an unchanged fix to be stale."""
 FIX_SURPRISE, VELOCITY_SURPRISE = 0.5, 0.5
 """The mean squared residual aimed at. Below 1, since a receiver's errors are not white."""
 VELOCITY_SPAN = 0.5
 """Seconds for which a velocity's error lasts."""
-LONGEST_DELAY = 1.5
 REFRESH_DISTANCE = 300.0
 UNKNOWN_HEADING = math.pi / math.sqrt(3)
 
@@ -43,10 +47,12 @@ class Receiver:
     def __init__(self, datum: tuple[float, ...], health: Health) -> None:
         self.earth: Earth | None = None
         self.aligned = False
-        self.course = Course()
+        self.course, self.lag = Course(), Lag()
         self.seconds = self.metres = 0.0
         """Since the last accepted fix."""
         self.trust = 0.0
+        self.confounded = False
+        """The fixes have shown that the filter was far wrong."""
         self.recoveries = 0.0
         """Of late: how often the filter had to be put right."""
         self._datum, self._health = datum, health
@@ -56,6 +62,7 @@ class Receiver:
         self._climb = Scatter(0.4, 0.05, 3.0)
         self._last = (math.nan, math.nan)
         self._rejected_since = self._velocity_time = self._fix_time = -math.inf
+        self._aligned_at, self._miss, self._doubt = -math.inf, 0.0, 0.0
         self._rejecting, self._unchanged_for = False, 0.0
         self._refreshed, self._east = complex(math.inf), 1 + 0j
 
@@ -69,6 +76,11 @@ class Receiver:
         """Whether the filter's speed now rests on GNSS."""
         return self.aligned and self.hearing and not self._rejecting
 
+    @property
+    def troubled(self) -> bool:
+        """Whether the filter has had to be put right more than once of late."""
+        return self.recoveries > 1.2
+
     def pass_time(self, ekf: Filter, tick: Tick, *, still: bool) -> None:
         """`still`: the IMU says that the vehicle stands, whatever the filter thinks."""
         speed = abs(ekf.speed)
@@ -76,6 +88,7 @@ class Receiver:
         self.metres += speed * tick.duration
         surely = max(speed - 2 * math.sqrt(ekf.speed_variance), 0.0) * tick.duration
         self._unchanged_for = 0.0 if still else self._unchanged_for + surely
+        self._doubt *= 1 - min(tick.duration / DOUBT_MEMORY, 1.0)
         self.recoveries *= 1 - min(tick.duration / 60, 1.0)
 
     def lose_heading(self, ekf: Filter, sigma: float = UNKNOWN_HEADING) -> None:
@@ -91,10 +104,9 @@ class Receiver:
             return
         first = self.earth is None
         if self.earth is None:
-            latitude, longitude, yaw = (
-                (*self._datum, 0.0)[:3] if self._datum else (*self._last, 0.0)
-            )
-            self.earth = Earth(latitude, longitude, fix.altitude if has_altitude(fix) else 0.0, yaw)
+            here = (*self._last, 0.0, fix.altitude if has_altitude(fix) else 0.0)
+            latitude, longitude, yaw, altitude = *self._datum, *here[len(self._datum) :]
+            self.earth = Earth(latitude, longitude, altitude, yaw)
         place, sigma = self.earth.to_plane(*self._last), stated_sigma(fix)
         height = fix.altitude - self.earth.altitude if has_altitude(fix) else math.nan
         if abs(place - self._refreshed) > REFRESH_DISTANCE:
@@ -102,6 +114,8 @@ class Receiver:
         time, late = ekf.time - age, age - float(ekf.x[FIX_DELAY])
         turned = ekf.turned_before(late)
         chord = self.course.add(time, place, sigma[0], turned, ekf.speed_before(late))
+        if chord:
+            self.lag.add(ekf, chord)
         pause, self._fix_time = abs(time - self._fix_time), time
         measured = place.real, place.imag, height
 
@@ -109,6 +123,7 @@ class Receiver:
             self._jump(ekf, measured, sigma, age)
         elif not self.aligned and chord and self.course.is_steady:
             self._align(ekf, tick, chord)
+            self._aligned_at = time
             self._jump(ekf, measured, sigma, age)
         elif not self._fuse(ekf, measured, sigma, age, 0.0 if stopped else pause):
             self._health.counts["fix_rejected"] += 1
@@ -131,6 +146,7 @@ class Receiver:
             return
         if not self.aiding:
             return
+        self.course.add_speed(ekf.time, math.hypot(east, north))
         pause, self._velocity_time = abs(ekf.time - self._velocity_time), ekf.time
         level = complex(east, north) * self._east / abs(self._east)
         (x, y, z), spreads = antenna_velocity(ekf.held, age)
@@ -171,7 +187,7 @@ class Receiver:
             measured[1] - predicted[1],
             measured[2] - predicted[2],
         )
-        white = self._white.variance * sigma[0] ** 2
+        white = self._white.variance * sigma[0] ** 2 + self._doubt**2
         surprise = residuals[0] ** 2 / (spreads[0] + white) + residuals[1] ** 2 / (
             spreads[1] + white
         )
@@ -179,6 +195,7 @@ class Receiver:
         if self.aligned and (surprise < GATE or not self._rejecting):
             self._white.learn(surprise / 2 / FIX_SURPRISE, pace)
         if surprise > GATE:
+            self._miss = math.hypot(*residuals[:2])
             return False
         spread = (spreads[0] + spreads[1]) / 2
         variance, up = tempered(white, spread, surprise / 2 * (spread + white)), SKIP
@@ -193,7 +210,7 @@ class Receiver:
             ekf.rows[:, POSITION + 3 : FIX_ERROR] = 0.0
         ekf.correct(residuals, (variance, variance, up))
         for index in (FIX_DELAY, VELOCITY_DELAY):
-            if abs(ekf.x[index]) > LONGEST_DELAY:
+            if abs(ekf.x[index]) > LONGEST_LAG:
                 ekf.forget(index)
         return True
 
@@ -213,11 +230,12 @@ class Receiver:
     def _align(self, ekf: Filter, tick: Tick, chord: Chord) -> None:
         """Turn the filter onto the chord, and put its speed right if that disagrees."""
         reversing = abs(chord.own_speed + chord.speed) < chord.speed / 2
-        reversing = reversing and ekf.speed_variance < (chord.speed / 2) ** 2
+        reversing = reversing and 2 * math.sqrt(ekf.speed_variance) < chord.speed < FASTEST_REVERSE
         heading = chord.direction + tick.turned + math.pi * reversing
         ekf.turn_by(heading - ekf.heading(), 2 * chord.sigma)
         error = (-chord.speed if reversing else chord.speed) - chord.own_speed
         sigma = 0.2 + 2 * chord.sigma * chord.speed
+        self.confounded |= abs(error) > 3 * math.sqrt(sigma**2 + ekf.speed_variance)
         if abs(error) > 2 * sigma or ekf.speed_variance > sigma**2:
             ekf.widen(ATTITUDE, (0.05, 0.05))
             ekf.doubt_biases(0.002, 0.05)
@@ -229,8 +247,11 @@ class Receiver:
         if not self.aligned:
             return
         self.recoveries += 1
-        chord = self.course.chord
-        if chord and chord.time > self._rejected_since - 1 and self.course.is_steady:
+        self.confounded = ekf.time - self._aligned_at < FALSE_START
+        sudden = self.seconds < 2 * PATIENCE  # So the receiver is the likelier culprit.
+        self._doubt = min(DOUBT * self._miss, MOST_DOUBT) * sudden
+        chord = self.course.chord if self.course.is_steady else None
+        if chord and chord.time > self._rejected_since - 1 and (self.troubled or not sudden):
             own = cmath.rect(chord.own_speed, ekf.heading() - tick.turned)
             if abs(cmath.rect(chord.speed, chord.direction) - own) > 3 * chord.sigma * chord.speed:
                 self._align(ekf, tick, chord)

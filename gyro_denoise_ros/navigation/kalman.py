@@ -239,9 +239,11 @@ def correct(held: Held, residuals: Vector, variances: Vector) -> None:
             error[i] += mine * weight * surprise
             for k in range(STATES):
                 p[i, k] -= weight * (mine * shared[k])
+        core["tilted"][2] += weight * (shared[ATTITUDE] ** 2 + shared[ATTITUDE + 1] ** 2)
         for i in range(ODOM, MOVING):
             for k in range(ODOM, MOVING):
                 p[i, k] += weight * (shared[i] * shared[k])
+    accumulate(core["tilted"], 0, (error[ATTITUDE], error[ATTITUDE + 1], 0.0), 1.0)
     inject(core, error)
     _keep_path_angles(core, take(error, VELOCITY))
 

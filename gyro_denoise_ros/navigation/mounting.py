@@ -47,7 +47,8 @@ class Mount:
         self._travelled = 0.0
         self._unseen: deque[tuple[float, Floats]] = deque()
         self._readings = np.zeros(6)
-        self._first_forward = np.zeros(3)
+        self.first = np.zeros((3, 3))
+        """The axes that the filter was last given."""
 
     def begin(self, ekf: Filter, up: Floats, known: Floats | None) -> None:
         """Choose the first axes: `known` from before if there are any, else TF's, else a guess."""
@@ -61,7 +62,7 @@ class Mount:
             ekf.mount[:], self.source = told, Source.TF
         else:
             ekf.mount[:], self.source = axes_from(up, np.zeros(3)), Source.GUESS
-        self._first_forward = ekf.mount[0].copy()
+        self.first = ekf.mount.copy()
         self._place_sensors(ekf, levers=known is None)
 
     def forget_driving(self) -> None:
@@ -132,9 +133,9 @@ class Mount:
         if abs(roll) > ROLL_SLACK and self._ticks > 300:
             nudge = euler2mat(0.05 * (roll - math.copysign(ROLL_SLACK, roll)), 0.0, 0.0)
             ekf.mount[:] = nudge @ ekf.mount
-        strayed = ekf.mount[0] @ self._first_forward < math.cos(STRAYED)
+        strayed = ekf.mount[0] @ self.first[0] < math.cos(STRAYED)
         if self._finder.knows_forward:
-            agreement = found[0] @ self._first_forward
+            agreement = found[0] @ self.first[0]
             objects = agreement < math.cos(CONTRADICTION)
             self._objections = self._objections + 1 if objects else 0
             crosswise = abs(agreement) < math.cos(CONTRADICTION)
@@ -144,7 +145,7 @@ class Mount:
                 return self._overrule()
             if self.source is Source.GUESS:
                 self.source = Source.DRIVING
-        if ekf.mount[0] @ self._first_forward < math.cos(CONTRADICTION) and not self._objections:
+        if ekf.mount[0] @ self.first[0] < math.cos(CONTRADICTION) and not self._objections:
             return self._overrule()
         return False
 
@@ -163,7 +164,7 @@ class Mount:
         if speed > 0.1 + 5 * math.sqrt(ekf.speed_variance) and abs(tick.rate[2]) < 0.3 * speed:
             ekf.mount[:] = axes_from(ekf.mount[2].copy(), velocity @ ekf.attitude)
             ekf.forget(MOUNT_PITCH)
-            self._first_forward = ekf.mount[0].copy()
+            self.first = ekf.mount.copy()
             self.source = Source.DRIVING
 
     def _told_axes(self, up: Floats) -> Floats | None:

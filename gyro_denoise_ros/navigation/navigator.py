@@ -4,6 +4,7 @@ import copy
 import math
 import zlib
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from transforms3d.euler import quat2euler
@@ -54,7 +55,7 @@ class Navigator:
         if self._aids and aid.arrival_ns < self._aids[-1].arrival_ns - 1_000_000_000:
             self._aids.clear()  # The clock went back, so their time will not come.
             if self._tf:
-                self._aids.append(Mounting(**vars(self._tf) | {"arrival_ns": aid.arrival_ns}))
+                self._aids.append(replace(self._tf, arrival_ns=aid.arrival_ns))
         if isinstance(aid, Mounting):
             self._tf = aid
         if self._settings.use_wheels or not isinstance(aid, WheelSpeed):
@@ -116,7 +117,7 @@ class Navigator:
     def datum(self) -> tuple[float, ...]:
         """The map's origin, in the form of the setting. Empty before the first fix."""
         earth = self._estimator.receiver.earth
-        return earth.datum if earth else ()
+        return earth.datum[:3] if earth else ()
 
     def calibration(self) -> Calibration:
         """A copy of what has been learned so far."""

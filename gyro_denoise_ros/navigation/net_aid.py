@@ -14,6 +14,9 @@ from gyro_denoise_ros.speed.adaptation import SHARE, STOP_ODDS, STOP_WEIGHT, ada
 LESSON_TICKS, FUSION_TICKS = 5, 10
 SLOW, WHITE = 1.0, 1.5
 """Of the speed's sigma: the part that lasts, and the part that is new each second."""
+NEED = 5.0
+"""Once the vehicle is learned, the speed counts for little until the filter's variance is this
+many times the network's. Its errors last, so they would spoil a filter that is doing well."""
 STRANGER = 2.0
 """How much worse than it claims the network is taken to be on a vehicle that it has not met."""
 LASTING = 30.0
@@ -75,7 +78,8 @@ class NetAid:
         ekf.rows[0] *= sign
         ekf.rows[0, NET_ERROR] = SLOW * sigma
         residual = self.adapted - sign * ekf.speed - SLOW * sigma * float(ekf.x[NET_ERROR])
-        ekf.correct_one(residual, (WHITE * sigma) ** 2 + residual**2 / 4)
+        reluctance = 1 + (NEED * self.head.fit.item(SHARE) * sigma**2 / ekf.speed_variance) ** 2
+        ekf.correct_one(residual, ((WHITE * sigma) ** 2 + residual**2 / 4) * reluctance)
         miss = (self.adapted - sign * ekf.speed) / math.sqrt(sigma**2 + ekf.speed_variance)
         self._dissent += (min(max(miss, -5.0), 5.0) - self._dissent) / DISSENT_MEMORY
         if abs(self._dissent) > DISSENT:

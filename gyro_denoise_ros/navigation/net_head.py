@@ -7,6 +7,7 @@ import numpy as np
 
 from gyro_denoise_ros.samples import FEATURES, Floats
 from gyro_denoise_ros.speed.adaptation import (
+    CHANGE,
     FIXED_SIGMA,
     SHARE,
     SIGMA_SHARE,
@@ -49,14 +50,14 @@ class Head:
     def learn(self, speed: float, features: Floats, truth: float) -> None:
         """Take the network's outputs and the true speed."""
         if len(self._older) == EXAM_DELAY:
-            self._examine(fitted_speed(self._older[0], speed, features), truth)
+            self._examine(fitted_speed(self._older[0], speed, features), speed, truth)
         lesson = self._batch[self._filled]
         lesson[:FEATURES], lesson[FEATURES], lesson[TERMS] = features, speed, truth
         self._filled = (self._filled + 1) % BATCH
         if not self._filled:
             self._solve()
 
-    def _examine(self, guess: float, truth: float) -> None:
+    def _examine(self, guess: float, unfitted_speed: float, truth: float) -> None:
         exams, error, usual = self._record.tolist()
         exams = min(exams + 1, ERROR_MEMORY)
         usual += (truth - usual) / exams
@@ -64,6 +65,7 @@ class Head:
         error += (min(square, 1.0) - error) / exams
         self._record[:] = exams, error, usual
         relative = math.sqrt(error * (1 + ENOUGH / exams))
+        self.fit[CHANGE] += ((guess - unfitted_speed) ** 2 - self.fit[CHANGE]) / exams
         self.fit[SHARE] = min(exams / ENOUGH, 1.0)
         self.fit[FIXED_SIGMA], self.fit[SIGMA_SHARE] = relative * (FLOOR * usual + 0.05), relative
 

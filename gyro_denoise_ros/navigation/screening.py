@@ -8,6 +8,8 @@ from gyro_denoise_ros.samples import Fix, Message
 
 OTHER_EPOCH = 5.0
 """Seconds between a stamp and the IMU's, beyond which they are not on one clock."""
+OLDEST = 4.0
+"""Seconds between a stamp and the IMU's, beyond which the message is not used."""
 UNKNOWN_SIGMA = 2.0
 LEAST_SIGMA, WORST_SIGMA = 0.02, 200.0
 HIGHEST = 20_000.0

@@ -73,7 +73,7 @@ PRIORS = {
     WHEEL_DELAY: Prior((0.1,), 1e-4),
     SIDE_ANGLE: Prior((0.002, 0.001), memory=10.0),
     FIX_ERROR: Prior((1.0, 1.0, 1.0), memory=60.0),
-    NET_ERROR: Prior((1.0,), memory=20.0),
+    NET_ERROR: Prior((1.0,), memory=60.0),
     ECHO_ERROR: Prior((0.003,), memory=30.0),
 }
 
@@ -122,6 +122,7 @@ CORE = np.dtype(
         ("readings", np.float64, 6),  # the means of gyro and accelerometer in the last closed tick
         ("samples", np.float64, (SAMPLES, 7)),
         ("taken", np.int64),
+        ("tilted", np.float64, 3),  # sums of the corrections of each tilt, and of their variances
         ("duration", np.float64),
         ("gap", np.float64),
         ("repeats", np.float64),  # seconds for which a gyro axis kept its reading, over three

@@ -17,8 +17,12 @@ WEIGHTS, WEIGHT_SIGMAS = (0.0, -2.5, -2.0, -2.0, 0.25), (1.5, 0.4, 0.4, 0.5, 0.2
 STOPPING, STARTING = 1.0, -1.0
 """Log odds."""
 SLACK, RATE_SLACK, PUSH_SLACK = 0.1, 0.003, 0.12
+TILT_PUSH = 20.0
+"""m/s² per radian of doubt in the tilt: two sigmas of gravity."""
 MOVING = 0.3
 STANDING_SIGMA = 0.02
+ROLLING, ROLLING_OFF, PROBATION = 0.7, 0.3, 1.0
+"""A new stop may be slow rolling: m/s of doubt while it is held and at its end, for seconds."""
 INSISTENCE = 3.0
 """Seconds of clear stillness that outweigh a filter which is somewhat too sure of moving."""
 LESSON_TICKS = 5
@@ -42,6 +46,7 @@ class Stops:
         """The mean log shake at stops, and the ticks that it stands on."""
         self._features = (1.0, 0.0, 0.0, 0.0, 0.0)
         self._odds = self.still_for = 0.0
+        self._youth, self._stood = 1.0, 0
 
     def parts(self) -> dict[str, Floats]:
         """What has been learned, as arrays that may be overwritten."""
@@ -72,17 +77,17 @@ class Stops:
             ekf.widen_speed(speed, 0.0)
             self.stopped = True
         if was_stopped and not self.stopped:
-            ekf.widen_speed(0.03, 0.01)
+            ekf.widen_speed(0.03 + ROLLING_OFF * self._youth, 0.01)
+        self._youth = self._youth * math.exp(-tick.duration / PROBATION) if self.stopped else 1.0
         self.since = 0.0 if self.stopped else self.since + tick.duration
         if self.stopped and (self._odds > 2 * STOPPING or aided):
-            self._idle[1] = min(self._idle[1] + 1, IDLE_MEMORY)
-            self._idle[0] += (math.log(self._stillness.shake + 1e-3) - self._idle[0]) / self._idle[
-                1
-            ]
+            ticks = self._idle[1] = min(self._idle[1] + 1, IDLE_MEMORY)
+            self._idle[0] += (math.log(self._stillness.shake + 1e-3) - self._idle[0]) / ticks
 
     def hold(self, ekf: Filter, velocity: Vector) -> None:
         """Tell the filter of the stop. The rate is an old one: the newest may be of moving off."""
         variance = STANDING_SIGMA**2 + (0.2 * self._stillness.accel_sway) ** 2
+        variance += (ROLLING * self._youth) ** 2
         ekf.correct((-velocity[0], -velocity[1], -velocity[2]), (variance,) * 3)
         bias = slice(GYRO_BIAS, GYRO_BIAS + 3)
         ekf.rows[:] = 0.0
@@ -90,7 +95,7 @@ class Stops:
         residuals = tuple((self._stillness.oldest_gyro() - ekf.x[bias]).tolist())
         ekf.correct(residuals, (self._stillness.gyro_sway**2 + 4e-4**2,) * 3)
 
-    def learn(self, ekf: Filter) -> None:
+    def learn(self, ekf: Filter, tick: Tick, *, seen_standing: bool) -> None:
         """While another sensor vouches for the filter's speed, take it as the answer.
 
         A stop that is being held is not an answer, since it would only confirm itself.
@@ -98,9 +103,13 @@ class Stops:
         if self._stillness.ticks % LESSON_TICKS or self._stillness.ticks < WINDOW:
             return
         speed, sigma = abs(ekf.speed), math.sqrt(ekf.speed_variance)
-        standing = speed + sigma < SLACK and not self.stopped
+        seen = seen_standing and speed < 2 * sigma + SLACK and self._could_stand(ekf, tick)
+        standing = (seen or speed + sigma < SLACK) and not self.stopped
         chance = (1 + math.tanh(self._odds / 2)) / 2
-        if (standing or speed > MOVING + 5 * sigma) and abs(standing - chance) > 1e-3:
+        self._stood = self._stood + LESSON_TICKS if standing else 0
+        standing = self._stood > WINDOW + LESSON_TICKS  # The window has no braking left in it.
+        moving = speed > MOVING + 5 * sigma and not seen_standing
+        if (standing or moving) and abs(standing - chance) > 1e-3:
             shared = self._doubt @ self._features
             slope = max(chance * (1 - chance), 0.05 * abs(standing - chance))
             share = 1 / (1 + slope * (shared @ self._features))
@@ -125,7 +134,7 @@ class Stops:
         if abs(tick.rate[2]) > RATE_SLACK + 3.5 * bias_doubt + 2 * self._stillness.gyro_sway:
             return False
         push = math.hypot(tick.acceleration[0], tick.acceleration[1])
-        unsettled = 0.0 if self.stopped and self.still_for > 2 else ekf.tilt_doubt() * 30
+        unsettled = 0.0 if self.stopped and self.still_for > 2 else ekf.tilt_doubt() * TILT_PUSH
         return push < PUSH_SLACK + unsettled
 
 

@@ -51,8 +51,9 @@ class Vehicle:
     def parts(self) -> dict[str, Any]:
         """All that is saved, as arrays that may be overwritten."""
         parts = {"network": self._network, "mount": self._mount, **self._states}
-        for name, learner in {"stops": self.stops, "net": self.net, "echo": self.echo}.items():
-            parts |= {f"{name}_{key}": part for key, part in learner.parts().items()}
+        learned = {"stops": self.stops.parts(), "net": self.net.parts(), "echo": self.echo.parts()}
+        for name, own in learned.items():
+            parts |= {f"{name}_{key}": part for key, part in own.items()}
         return parts
 
     def load(self, parts: Mapping[str, Any]) -> None:

@@ -12,9 +12,12 @@ from gyro_denoise_ros.samples import FEATURES, Floats, Speeds
 
 TERMS = FEATURES + 2
 """A fit starts with the weights of the features, of the network's speed and of a constant."""
-SHARE, FIXED_SIGMA, SIGMA_SHARE, STOP_ODDS, STOP_WEIGHT, SIZE = range(TERMS, TERMS + 6)
-"""Then: how far the fitted speed replaces the network's; its sigma, in m/s and per m/s; and the
-log odds of a stop, from the navigator and per unit of the network's."""
+SHARE, FIXED_SIGMA, SIGMA_SHARE, CHANGE, STOP_ODDS, STOP_WEIGHT, SIZE = range(TERMS, TERMS + 7)
+"""Then: how far the fitted speed replaces the network's; its sigma, in m/s and per m/s; the
+mean square by which it has differed from the network's; and the log odds of a stop, from the
+navigator and per unit of the network's."""
+FAMILIAR = 4.0
+"""Of that mean square. A larger difference shows driving unlike any that the fit has seen."""
 
 
 def unfitted() -> Floats:
@@ -58,8 +61,9 @@ def _adapt_row(
 ) -> tuple[float, float]:
     fitted = fitted_speed(fit, speed[row], features[row])
     sigma = fit[FIXED_SIGMA] + fit[SIGMA_SHARE] * fitted
+    strange = max((fitted - speed[row]) ** 2 - FAMILIAR * fit[CHANGE], 0.0)
     speed[row] += fit[SHARE] * (fitted - speed[row])
-    variance[row] += fit[SHARE] * (sigma**2 - variance[row])
+    variance[row] += fit[SHARE] * (sigma**2 + strange - variance[row])
     odds = fit[STOP_ODDS] + fit[STOP_WEIGHT] * log_odds(stop[row])
     stop[row] = (1 + math.tanh(odds / 2)) / 2
     return speed[row], variance[row]

@@ -24,7 +24,7 @@ def test_a_file_gives_back_what_was_saved_and_the_next_drive_starts_warm(learned
     assert all((part == loaded.parts[name]).all() for name, part in learned.parts.items())
     drive = town(imu=ASKEW, tf=False, **NEXT_DAY)
     warm = run(drive, loaded)
-    assert warm.speed_error(19) < min(0.5, run(drive).speed_error(19) / 2)
+    assert warm.drift(19, 108) < min(2.5, run(drive).drift(19, 108) / 2)
     assert not warm.counts["imu_moved"]
 
 

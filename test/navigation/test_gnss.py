@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from navigation.driving import BLOCK, run, seconds, shifted, town, with_fixes
 
-from gyro_denoise_ros.recordings.simulator import Gnss
-from gyro_denoise_ros.samples import Fix
+from gyro_denoise_ros.recordings.simulator import ROBOT, Gnss, ImuModel, Leg
+from gyro_denoise_ros.samples import Fix, Mounting
 
 NAN = float("nan")
 
@@ -48,6 +48,16 @@ def test_the_clock_offset_is_learned(offset):
     result = run(town(gnss=Gnss(clock_offset=offset)))
     assert result.navigator.status().time_offset == pytest.approx(offset, abs=0.05)
     assert result.speed_error(120) < 0.3
+
+
+@pytest.mark.parametrize("offset", [-0.8, 0.8])
+def test_a_large_offset_is_found_on_a_weaving_robot_with_a_wrong_tf(offset):
+    legs = (Leg(3, 0.8, 0.7), Leg(3, 0.9, -0.7)) * 30
+    gnss = Gnss(rate=10, sigma=0.02, clock_offset=offset)
+    drive = town(legs=legs, vehicle=ROBOT, gnss=gnss, imu=ImuModel(mounting=(0, 0, 1.6)), tf=False)
+    result = run(replace(drive, aids=[Mounting(0, 0, (0, 0, 0, 1)), *drive.aids]))
+    assert result.navigator.status().time_offset == pytest.approx(offset, abs=0.1)
+    assert result.speed_error(120) < 0.1
 
 
 def test_a_frozen_fix_is_rejected_while_driving():

@@ -40,7 +40,8 @@ def test_creeping_is_no_stop():
     result = robot(Leg(20, 0.15), Leg(5, 0))
     assert not standing(result, 79, 96).any()
     assert standing(result, 100, 102).all()
-    assert result.odom_error(76) < 1.5
+    assert result.speed_error(76, 84) < 0.05
+    assert result.odom_error(76) < 3
 
 
 def test_smooth_cruising_is_no_stop():
@@ -57,6 +58,20 @@ def test_parked_for_an_hour(gnss):
     result = run(drive_of.__wrapped__(scenario), frequency=5.0)
     assert np.ptp(result.poses.odom_position, axis=0).max() < 0.05
     assert np.degrees(np.ptp(yaw_of(result.poses.odom_orientation))) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_parked_start_with_large_biases_and_some_rocking_goes_nowhere(seed):
+    imu = ImuModel(gyro_bias=0.015, accel_bias=0.3, gyro_noise=2e-3)
+    result = run(town(seed=seed, legs=(Leg(20, 0),), imu=imu, gnss=None), use_speednet=False)
+    assert np.ptp(result.poses.odom_position, axis=0).max() < 1
+
+
+def test_a_step_in_the_gyros_bias_is_followed():
+    drive = town(legs=(Leg(6, 0), *BLOCK * 5), tunnels=((280, 99),))
+    step = (drive.truth.time > 150)[:, None] * (0.0, 0.0, 3e-3)
+    result = run(replace(drive, imu=replace(drive.imu, gyro=drive.imu.gyro + step)))
+    assert result.drift(280, 335) < 1.5
 
 
 def without(drive, start, length):

@@ -24,7 +24,6 @@ from gyro_denoise_ros.navigation.filter import Filter, Tick
 from gyro_denoise_ros.navigation.state import ECHO_ERROR, PAST_SPEED, PAST_SPEEDS
 from gyro_denoise_ros.samples import Floats
 
-WHILE_AIDED = False
 EPOCH_TICKS = 10
 EXAM_REACH = 20
 WORST_TEACHER = 0.06
@@ -125,8 +124,6 @@ class Echo:
             epoch.state = PAST_SPEED + self._epochs % PAST_SPEEDS
             ekf.remember(epoch.state, ekf.speed)
             self._waiting.append(epoch)
-            if WHILE_AIDED and self.trust.share(band) > 0:
-                self._measure(ekf, epoch, band, period)
         self._whitener.learn(self._lessons[: epoch.samples])
         self._ear["whitener"] = self._whitener.matrix
 

@@ -1,0 +1,32 @@
+"""GNSS messages wait until the IMU has reached their time, since a forecast would bias them."""
+
+from collections import deque
+
+from gyro_denoise_ros.navigation.screening import OLDEST
+from gyro_denoise_ros.samples import TICK, Fix, GnssVelocity
+
+
+class Arrivals:
+    """Times are the stamps, moved to the IMU's epoch."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[Fix | GnssVelocity, float]] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def add(self, message: Fix | GnssVelocity, time: float) -> None:
+        self._waiting.append((message, time))
+
+    def due(
+        self, now: float, delay: float
+    ) -> tuple[tuple[Fix, float] | None, tuple[GnssVelocity, float] | None]:
+        """The newest fix and velocity, which say nearly all, each with the age of its stamp."""
+        fix = velocity = None
+        while self._waiting and not TICK < self._waiting[0][1] + delay - now < OLDEST:
+            message, time = self._waiting.popleft()
+            if isinstance(message, GnssVelocity):
+                velocity = message, now - time
+            elif message.status >= 0 or fix is None:
+                fix = message, now - time
+        return fix, velocity
