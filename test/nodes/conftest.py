@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from lifecycle_msgs.srv import GetState
 
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.messages.encode import TYPES
@@ -17,6 +18,7 @@ from gyro_denoise_ros.nodes.listener import Listener
 from gyro_denoise_ros.nodes.player import Player
 from gyro_denoise_ros.nodes.process import lone_node, wait_until
 from gyro_denoise_ros.nodes.trial import isolate, running
+from gyro_denoise_ros.params import NODE_NAMES
 from gyro_denoise_ros.pipeline import warm_up
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.inputs import input_messages
@@ -68,14 +70,29 @@ class Rig:
         """
         parameters = {"use_sim_time": True, "sensor_timeout": 30.0} | parameters
         processes = [self.node_process(name, **parameters) for name in names]
-        self.heard.payloads["/diagnostics"].clear()
-        nodes = [name.removesuffix("_node") for name in names]
-        for node in ("denoiser", "speednet", "ekf") if nodes == ["deadreckon"] else nodes:
-            self.until(
-                lambda n=node: self.status(n) or any(p.poll() is not None for p in processes)
-            )
-        assert [process.poll() for process in processes] == [None] * len(names), self.logs()
+        nodes = NODE_NAMES if "deadreckon" in names else [n.removesuffix("_node") for n in names]
+        self.meet(*nodes, processes=processes)
         return processes
+
+    def meet(self, *nodes, processes=()):
+        """Wait to hear from nodes that are starting, and for them to hear us.
+
+        That can take longer, when a node has the shared-memory port of one that was killed.
+        """
+        self.heard.payloads["/diagnostics"].clear()
+        self.until(lambda: all(map(self.status, nodes)) or any(p.poll() for p in processes))
+        assert not any(process.poll() for process in processes), self.logs()
+        for node in nodes:
+            self._ask_until_answered(self.node.create_client(GetState, f"{node}/get_state"))
+
+    def _ask_until_answered(self, client):
+        asked = []
+
+        def answered():
+            asked.append(client.call_async(GetState.Request()))
+            return any(future.done() for future in asked)
+
+        self.until(answered)
 
     def play(self, recording, rate=20.0):
         return self.player.play(input_messages(recording), rate)

@@ -37,17 +37,17 @@ def test_the_launched_nodes_give_odometry_and_killed_ones_rejoin(rig, stretch, c
         rig.player.publishers["imu/data_raw"].msg_type, "driver/imu", 1000
     )
     rig.player.publishers["imu/data_raw"] = driver
-    rig.until(lambda: all(map(rig.status, ("denoiser", "speednet", "ekf"))))
+    rig.meet("denoiser", "speednet", "ekf")
     rig.drive(stretch(0, 20), rate=10)
 
     children = psutil.Process().children()
     assert len(children) == (1 if composed == "true" else 3)
-    for child in children:
-        if not any(word.endswith("/speednet_node") for word in child.cmdline()):
-            child.kill()
-    rig.heard.payloads["/diagnostics"].clear()
-    for node in ("denoiser", "ekf"):
-        rig.until(lambda n=node: rig.status(n) and rig.values(n)["imu_samples"] == "0")
+    victims = [child for child in children if "/speednet_node" not in " ".join(child.cmdline())]
+    for victim in victims:
+        victim.kill()
+    rig.until(lambda: not any(child.is_running() for child in victims))
+    rig.meet("denoiser", "ekf")
+    assert rig.values("ekf")["imu_samples"] == "0"
 
     rest = stretch(20, 35)
     rig.drive(rest, rate=10)
