@@ -14,7 +14,8 @@ import offline
 
 from gyro_denoise_ros.nodes.trial import isolate
 
-ROUNDS, SECONDS, SOAK_SECONDS = 3, 10.0, 600.0
+ROUNDS, STARTS = 3, 9
+SECONDS, SOAK_SECONDS = 10.0, 600.0
 Row = Sequence[str]
 
 
@@ -47,15 +48,15 @@ def fastest_imu(seconds: float) -> Iterator[Row]:
 
 
 def start_up() -> Iterator[Row]:
-    yield "Start-up", "Seconds to the first output, median of 5", "Longest"
+    yield "Start-up", "Seconds to the first output: least", "Median", "Most"
     layouts = {"Three empty relays": live.RELAYS, "`deadreckon`": live.COMPOSED}
     if shutil.which("ros2"):
         command = ["ros2", "launch", "gyro_denoise_ros", "deadreckon.launch.py"]
         layouts["`ros2 launch`"] = live.Layout([command])
     messages = live.drive(200.0, 1.0)[0]
     for name, layout in layouts.items():
-        seconds = [live.first_output(layout, messages) for _ in range(5)]
-        yield name, f"{np.median(seconds):.2f}", f"{max(seconds):.2f}"
+        seconds = [live.first_output(layout, messages) for _ in range(STARTS)]
+        yield name, *(f"{each:.2f}" for each in np.percentile(seconds, [0, 50, 100]))
 
 
 def subcommands() -> Iterator[Row]:
