@@ -1,9 +1,13 @@
 """GNSS messages wait until the IMU has reached their time, since a forecast would bias them."""
 
+import math
 from collections import deque
 
 from gyro_denoise_ros.navigation.screening import OLDEST
 from gyro_denoise_ros.samples import TICK, Fix, GnssVelocity
+
+PAUSE = 3.5 * TICK
+"""Between fixes that are used. Faster ones only repeat each other's errors."""
 
 
 class Arrivals:
@@ -11,6 +15,7 @@ class Arrivals:
 
     def __init__(self) -> None:
         self._waiting: deque[tuple[Fix | GnssVelocity, float]] = deque()
+        self._given = -math.inf
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -23,10 +28,14 @@ class Arrivals:
     ) -> tuple[tuple[Fix, float] | None, tuple[GnssVelocity, float] | None]:
         """The newest fix and velocity, which say nearly all, each with the age of its stamp."""
         fix = velocity = None
+        if abs(now - self._given) < PAUSE:
+            return None, None
         while self._waiting and not TICK < self._waiting[0][1] + delay - now < OLDEST:
             message, time = self._waiting.popleft()
             if isinstance(message, GnssVelocity):
                 velocity = message, now - time
-            elif message.status >= 0 or fix is None:
+            else:
                 fix = message, now - time
+        if fix:
+            self._given = now
         return fix, velocity

@@ -14,7 +14,7 @@ from gyro_denoise_ros.navigation.gnss import Receiver
 from gyro_denoise_ros.navigation.gravity import Gravity
 from gyro_denoise_ros.navigation.mounting import Mount, Source
 from gyro_denoise_ros.navigation.noise import UNSURE, ImuNoise
-from gyro_denoise_ros.navigation.screening import age_of
+from gyro_denoise_ros.navigation.screening import age_of, is_fix
 from gyro_denoise_ros.navigation.state import (
     ATTITUDE,
     FIX_DELAY,
@@ -125,10 +125,9 @@ class Estimator:
         self.wheels.fuse(ekf, still=stops.own_odds > -3, gnss=receiver.aiding)
         if speeds:
             self.vehicle.net.take(ekf, tick, stops, speeds, row, aided=aided)
-        if self._settings.use_echo:
-            ekf.look()
-            self.vehicle.echo.take(ekf, tick, aided=aided)
         ekf.look()
+        if self._settings.use_echo:
+            self.vehicle.echo.take(ekf, tick, aided=aided)
         ekf.core["credit"] = ekf.speed_variance < max(ekf.speed**2 / 4, UNSURE**2)
         if aided:
             stops.learn(ekf, tick, seen_standing=receiver.course.stands(ekf.time))
@@ -141,6 +140,8 @@ class Estimator:
                 self.wheels.take(
                     aid.speed, age_of(aid, ekf.time, arrival_ns, "wheel speed", health)
                 )
+            elif isinstance(aid, Fix) and not is_fix(aid):
+                health.counts["fix_invalid"] += 1
             elif isinstance(aid, Fix | GnssVelocity):
                 topic = "gps/fix" if isinstance(aid, Fix) else "gps/vel"
                 self._arrivals.add(aid, ekf.time - age_of(aid, ekf.time, arrival_ns, topic, health))

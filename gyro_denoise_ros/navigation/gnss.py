@@ -11,7 +11,7 @@ from gyro_denoise_ros.navigation.geometry import Vector
 from gyro_denoise_ros.navigation.lag import LONGEST_LAG, Lag
 from gyro_denoise_ros.navigation.measurements import antenna_position, antenna_velocity
 from gyro_denoise_ros.navigation.noise import Scatter, tempered
-from gyro_denoise_ros.navigation.screening import OLDEST, has_altitude, is_fix, stated_sigma
+from gyro_denoise_ros.navigation.screening import OLDEST, has_altitude, stated_sigma
 from gyro_denoise_ros.navigation.state import (
     ATTITUDE,
     FIX_DELAY,
@@ -33,7 +33,7 @@ FALSE_START = 15.0
 FRESH = 2.5
 FROZEN = 0.8
 """Metres that the vehicle must surely have driven for an unchanged fix to be stale."""
-FIX_SURPRISE, VELOCITY_SURPRISE = 0.5, 0.5
+SURPRISE = 0.35
 """The mean squared residual aimed at. Below 1, since a receiver's errors are not white."""
 VELOCITY_SPAN = 0.5
 """Seconds for which a velocity's error lasts."""
@@ -154,22 +154,18 @@ class Receiver:
         square = abs(miss) ** 2 / 2
         surprise = square / (spread + self._velocity.variance)
         pace, repeats = min(pause, 1.0) / 30, max(VELOCITY_SPAN / max(pause, 0.1), 1.0)
-        self._velocity.learn(surprise / VELOCITY_SURPRISE, pace)
+        self._velocity.learn(surprise / SURPRISE, pace)
         if surprise > GATE / 2:
             self._health.counts["gnss_velocity_rejected"] += 1
             return
         variance, climb = tempered(self._velocity.variance, spread, square) * repeats, SKIP
         if 0 < abs(up) < 50:
             square = (up - z) ** 2
-            self._climb.learn(
-                square / (spreads[2] + self._climb.variance) / VELOCITY_SURPRISE, pace
-            )
+            self._climb.learn(square / (spreads[2] + self._climb.variance) / SURPRISE, pace)
             climb = tempered(self._climb.variance, spreads[2], square) * repeats
         ekf.correct((miss.real, miss.imag, up - z), (variance, variance, climb))
 
     def _unusable(self, fix: Fix, age: float) -> str:
-        if not is_fix(fix):
-            return "fix_invalid"
         if not -OLDEST < age < OLDEST:
             return "fix_too_late"
         if (fix.latitude, fix.longitude) != self._last:
@@ -193,7 +189,7 @@ class Receiver:
         )
         pace = min(max(pause, 0.1), 1.0) / 30
         if self.aligned and (surprise < GATE or not self._rejecting):
-            self._white.learn(surprise / 2 / FIX_SURPRISE, pace)
+            self._white.learn(surprise / 2 / SURPRISE, pace)
         if surprise > GATE:
             self._miss = math.hypot(*residuals[:2])
             return False
@@ -201,7 +197,7 @@ class Receiver:
         variance, up = tempered(white, spread, surprise / 2 * (spread + white)), SKIP
         if not math.isnan(residuals[2]):
             up, square = self._white_up.variance * sigma[2] ** 2, residuals[2] ** 2
-            self._white_up.learn(square / (spreads[2] + up) / FIX_SURPRISE, pace)
+            self._white_up.learn(square / (spreads[2] + up) / SURPRISE, pace)
             if square > GATE * (spreads[2] + up):
                 ekf.widen(POSITION + 2, (abs(residuals[2]),))
             else:

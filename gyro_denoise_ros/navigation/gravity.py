@@ -4,7 +4,10 @@ import math
 
 import numpy as np
 
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.navigation.filter import Filter, Tick
+from gyro_denoise_ros.navigation.geometry import dot, plus, put, row, take
+from gyro_denoise_ros.navigation.state import Held
 from gyro_denoise_ros.samples import Floats
 
 LEVELLING = 0.75
@@ -34,9 +37,15 @@ class Gravity:
 
     def topples(self, ekf: Filter, tick: Tick) -> bool:
         """Follow a tick. True if the filter's tilt has for seconds been that of no vehicle."""
-        self._sum *= 1 - 1 / MEMORY_TICKS
-        self._sum += ekf.readings[3:]
-        upright = ekf.attitude[2] @ ekf.mount[2] > TOPPLED
+        upright = _follow(ekf.held, self._sum) > TOPPLED
         upright = upright and math.hypot(*tick.acceleration) < HARDEST_PUSH
         self._toppled = max(self._toppled + (-tick.duration if upright else tick.duration), 0.0)
         return self._toppled > PATIENCE
+
+
+@kernel
+def _follow(held: Held, total: Floats) -> float:
+    """Add the tick's reading to the fading sum. Gives the cosine of the vehicle's tilt."""
+    core = held[0]
+    put(total, 0, plus(take(core["readings"], 3), take(total, 0), 1 - 1 / MEMORY_TICKS))
+    return dot(row(core["attitude"], 2), row(core["mount"], 2))

@@ -14,10 +14,20 @@ from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation import outputs
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.navigation.estimator import Estimator
-from gyro_denoise_ros.navigation.state import FIX_DELAY, HISTORY, TIME
+from gyro_denoise_ros.navigation.state import FIX_DELAY, HISTORY, SAMPLES, TIME
 from gyro_denoise_ros.navigation.status import Mode, Status
 from gyro_denoise_ros.navigation.vehicle import Vehicle
-from gyro_denoise_ros.samples import Aid, Floats, Imu, Ints, Mounting, Poses, Speeds, WheelSpeed
+from gyro_denoise_ros.samples import (
+    TICK,
+    Aid,
+    Floats,
+    Imu,
+    Ints,
+    Mounting,
+    Poses,
+    Speeds,
+    WheelSpeed,
+)
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.speed.speednet import model_path
 
@@ -219,8 +229,8 @@ class Navigator:
         estimator = self._estimator
         if self._spread_is_stale and estimator.tick:
             self._spread_is_stale = False
-            tick = estimator.tick
-            rate_variance = max(tick.gyro_shake) / 0.01 + 1e-6
+            step = estimator.ekf.samples.item((estimator.ekf.core["taken"] - 1) % SAMPLES, 6)
+            rate_variance = max(estimator.tick.gyro_shake) / (step or TICK) + 1e-6
             unmodelled = (UNMODELLED * estimator.receiver.metres) ** 2
             outputs.write_spread(
                 estimator.ekf.held, rate_variance, MARGIN, unmodelled, self._spread

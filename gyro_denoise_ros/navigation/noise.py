@@ -18,7 +18,7 @@ GYRO_ALIASED, ACCEL_ALIASED = 0.15, 0.08
 """The share of the vibration that behaves as white noise."""
 GYRO_SHARE = 0.001
 """Of the turn rate, per root second."""
-ACCEL_SHARE = 0.015
+ACCEL_SHARE = 0.01
 ROUNDING = 0.2
 """In root seconds: what a gyro's coarse steps lose."""
 SETTLING = 1e-3
@@ -110,8 +110,11 @@ class Scatter:
     def learn(self, surprise: float, pace: float) -> None:
         """`surprise` is a squared residual over the value that it should have on average."""
         self._seen += 1
-        change = max(pace, 1 / self._seen) * (min(surprise, 6.0) - 1)
-        self.variance = min(max(self.variance * (1 + change), self._limits[0]), self._limits[1])
+        if pace * self._seen < 1:
+            pace = 1 / self._seen
+        variance = self.variance * (1 + pace * (surprise - 1 if surprise < 6 else 5))
+        least, most = self._limits
+        self.variance = least if variance < least else most if variance > most else variance
 
 
 def tempered(variance: float, spread: float, square: float) -> float:

@@ -19,7 +19,8 @@ def is_fix(fix: Fix) -> bool:
     """Whether the receiver had a position at all."""
     placed = abs(fix.latitude) <= 90 and abs(fix.longitude) <= 360
     nowhere = abs(fix.latitude) < 1e-9 and abs(fix.longitude) < 1e-9
-    return fix.status >= 0 and placed and not nowhere and stated_sigma(fix)[0] < WORST_SIGMA
+    vague = fix.variance[0] + fix.variance[1] >= 2 * WORST_SIGMA**2
+    return fix.status >= 0 and placed and not nowhere and not vague
 
 
 def has_altitude(fix: Fix) -> bool:

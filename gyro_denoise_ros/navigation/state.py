@@ -62,7 +62,7 @@ PRIORS = {
     ACCEL_BIAS: Prior((0.25, 0.25, 0.25), 4e-4),
     YAW_RESPONSE: Prior((0.01, 0.01, 0.01), 1e-5),
     ACCEL_SCALE: Prior((0.015, 0.015), 1e-5),
-    FIX_DELAY: Prior((0.3,), 3e-4),
+    FIX_DELAY: Prior((0.3,), 6e-4),
     MOUNT_PITCH: Prior((0.15, 0.15), 2e-5),
     LEVER: Prior((1.0, 0.3, 0.5), 1e-4),
     PITCH_LEVER: Prior((1.0,), 1e-4),
@@ -74,7 +74,7 @@ PRIORS = {
     SIDE_ANGLE: Prior((0.002, 0.001), memory=10.0),
     FIX_ERROR: Prior((1.0, 1.0, 1.0), memory=60.0),
     NET_ERROR: Prior((1.0,), memory=60.0),
-    ECHO_ERROR: Prior((0.003,), memory=30.0),
+    ECHO_ERROR: Prior((0.005,), memory=30.0),
 }
 
 HISTORY = 64

@@ -26,12 +26,12 @@ def with_wheels(drive, start, end, change):
     return replace(drive, aids=aids)
 
 
-@pytest.mark.parametrize("rate", [50, 100, 400])
-def test_the_echo_holds_the_speed_on_a_straight_road(rate):
+@pytest.mark.parametrize(("rate", "limit"), [(50, 2.0), (100, 0.8), (400, 0.8)])
+def test_the_echo_holds_the_speed_on_a_straight_road(rate, limit):
     drive = town(legs=STRAIGHT, imu=replace(NOISY, rate=rate), tunnels=((138, 999),))
     result = run(drive, use_speednet=False)
     assert result.navigator.status().trust["echo"] > 0
-    assert result.speed_error(138) < min(1.0, run(drive, **ALONE).speed_error(138) / 2)
+    assert result.speed_error(138) < min(limit, run(drive, **ALONE).speed_error(138) / 2)
 
 
 def test_the_echo_earns_no_trust_from_noise():

@@ -1,5 +1,6 @@
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,9 @@ from navigation.driving import BLOCK, run, town
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.navigation.calibration import Calibration, load_calibration, save_calibration
+from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.recordings.simulator import ImuModel, Leg
+from gyro_denoise_ros.settings import Settings
 
 ASKEW = ImuModel(mounting=(0.1, 0.15, 2.0), gyro_noise=5e-4)
 NEXT_DAY = {"legs": (Leg(4, 0), Leg(15, 10), Leg(45, 13), Leg(45, 9)), "tunnels": ((19, 999),)}
@@ -26,6 +29,19 @@ def test_a_file_gives_back_what_was_saved_and_the_next_drive_starts_warm(learned
     warm = run(drive, loaded)
     assert warm.drift(19, 108) < min(2.5, run(drive).drift(19, 108) / 2)
     assert not warm.counts["imu_moved"]
+
+
+def test_a_file_of_format_1_opens_whole():
+    """It was saved after a simulated drive, and must never be made again."""
+    path = Path(__file__).with_name("format_1.calibration")
+    opened = Navigator(Settings(), load_calibration(path)).calibration().parts
+    with np.load(path) as stored:
+        names = set(stored) - {"gyro_denoise_ros_calibration"}
+        fitted = {name for name in names if name.startswith("net")}
+        same_network = opened["network"] == stored["network"]
+        assert stored["mount"].any()
+        for name in names if same_network else names - fitted:
+            np.testing.assert_array_equal(opened[name], stored[name], name)
 
 
 @pytest.mark.parametrize("mounting", [(1.7, 0.15, 2.0), (0.1, 0.15, 2.3), (0.1, 0.15, 0.2)])

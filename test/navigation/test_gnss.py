@@ -65,7 +65,7 @@ def test_a_frozen_fix_is_rejected_while_driving():
     last = next(aid for aid in drive.aids if isinstance(aid, Fix) and seconds(drive, aid) >= 150)
     freeze = lambda fix: replace(fix, latitude=last.latitude, longitude=last.longitude)  # noqa: E731
     result = run(with_fixes(drive, 150, 170, freeze))
-    assert result.counts["fix_frozen"] > 90
+    assert result.counts["fix_frozen"] > 45
     assert result.error(140) < 5
 
 
@@ -78,7 +78,7 @@ def test_fixes_on_another_epoch_are_named_and_used_by_their_arrival():
 
 @pytest.mark.parametrize("time", [3, 120])
 def test_a_spike_is_rejected(time):
-    result = run(with_fixes(town(), time, time + 0.1, shifted(15)))
+    result = run(with_fixes(town(), time, time + 0.3, shifted(15)))
     assert result.counts["fix_rejected"] == 1
     assert result.error(time - 1, time + 2) < 2.5
 

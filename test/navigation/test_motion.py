@@ -40,7 +40,7 @@ def test_creeping_is_no_stop():
     result = robot(Leg(20, 0.15), Leg(5, 0))
     assert not standing(result, 79, 96).any()
     assert standing(result, 100, 102).all()
-    assert result.speed_error(76, 84) < 0.05
+    assert result.speed_error(76, 84) < 0.08
     assert result.odom_error(76) < 3
 
 

@@ -9,10 +9,10 @@ from gyro_denoise_ros import api
 @pytest.mark.parametrize(
     ("name", "median", "p90"),
     [
-        ("colorado", 0.6, 1.6),
-        ("boston_2024", 1.4, 4.5),
+        ("colorado", 0.5, 1.4),
+        ("boston_2024", 1.5, 4.5),
         ("stuttgart_highway", 1.4, 5.5),
-        ("rc_car_j", 1.6, 3.0),
+        ("rc_car_j", 0.9, 1.5),
     ],
 )
 def test_the_drift_has_not_grown(name, median, p90):

@@ -159,6 +159,7 @@ class Echo:
         shrink = min(max(1 - variance / prior, -0.5), 0.9)
         shrink = math.copysign(max(abs(shrink), 1e-3), shrink)
         ekf.correct_one(mean / shrink, prior / shrink - spread)
+        ekf.look()
         self.speed = expected + mean
 
 

@@ -10,7 +10,7 @@ SHARES = np.array([0.0, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0])
 OUTLIERS = 0.05
 MEMORY = 300
 NEIGHBOUR = 0.5
-PROOF = 4.0
+PROOF = 7.0
 """The log evidence that full trust would have to show, beyond that of none."""
 CAUTION = 0.7
 
