@@ -18,7 +18,7 @@ setup(
     # The models go inside the package, so that they are found without an ament index.
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}.models"],
     package_dir={f"{NAME}.models": "models"},
-    package_data={"": ["*.html", "*.css"], f"{NAME}.models": ["*.onnx", "*.md"]},
+    package_data={"": ["*.css"], f"{NAME}.models": ["*.onnx", "*.md"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -30,6 +30,7 @@ _BLANK = _TITLE + _VALUES.pack(*[math.nan] * (_RECORD.itemsize // 8))
 LONGEST_ABSENCE = 600.0
 """Seconds: the vehicle is taken to have driven on, and turned, for at most this long."""
 TURN_RATE = 0.1
+"""rad/s, as a sigma, for that time."""
 
 
 class Bookmark:

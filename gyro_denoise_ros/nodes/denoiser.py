@@ -25,7 +25,7 @@ class DenoiserNode(StageNode):
         self._bias = [0.0, 0.0, 0.0]
 
     def start(self) -> None:
-        self._feed = ImuFeed(self, "imu/data_raw", self._on_samples)
+        ImuFeed(self, "imu/data_raw", self._on_samples)
         super().start()
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:

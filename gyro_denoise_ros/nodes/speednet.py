@@ -36,7 +36,7 @@ class SpeedNetNode(StageNode):
             self.create_subscription(
                 Float64MultiArray, links.ADAPTATION, self._on_adaptation, qos.COMMAND
             )
-            self._feed = ImuFeed(self, "imu/data_denoised", self._on_samples)
+            ImuFeed(self, "imu/data_denoised", self._on_samples)
         super().start()
 
     def take(self, imu: Imu) -> None:

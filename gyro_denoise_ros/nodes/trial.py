@@ -14,6 +14,7 @@ from gyro_denoise_ros.messages.encode import TYPES
 from gyro_denoise_ros.nodes.listener import Listener
 from gyro_denoise_ros.nodes.player import SETTLING, Player
 from gyro_denoise_ros.nodes.process import lone_node, wait_until
+from gyro_denoise_ros.params import NODE_NAMES
 from gyro_denoise_ros.recordings.inputs import Sent
 
 LONGEST_START = 900.0
@@ -48,12 +49,12 @@ def live_fixes(messages: Iterable[Sent], rate: float) -> tuple[dict[int, Any], i
     isolate()
     topics = {topic: TYPES[topic] for topic in ("imu/data_denoised", "gps/filtered")}
     command = [sys.executable, "-m", "gyro_denoise_ros.nodes.main"]
-    quiet = ["--ros-args", "-p", "use_sim_time:=true", "--log-level", "ekf:=fatal"]
-    for name in ("denoiser", "speednet"):
-        quiet += ["--log-level", f"{name}:=fatal"]
+    command += ["--ros-args", "-p", "use_sim_time:=true"]
+    for name in NODE_NAMES:
+        command += ["--log-level", f"{name}:=fatal"]
     with (
         lone_node("demo") as node,
-        running(command + quiet) as nodes,
+        running(command) as nodes,
         Listener(node, topics) as listener,
     ):
         player, denoised = Player(node), listener.payloads["imu/data_denoised"]

@@ -35,7 +35,7 @@ class Upstream:
         self._biases: deque[tuple[int, tuple[float, float, float]]] = deque(maxlen=qos.INPUT.depth)
         self._bias = (0.0, 0.0, 0.0)
         self._raw_feed = ImuFeed(node, "imu/data_raw", self._on_raw)
-        self._feed = ImuFeed(node, "imu/data_denoised", self._on_denoised)
+        ImuFeed(node, "imu/data_denoised", self._on_denoised)
         node.create_subscription(Vector3Stamped, links.BIAS, self._on_bias, qos.INPUT)
         if node.settings.use_speednet:
             node.create_subscription(PointCloud2, links.ROWS, with_receipt(self._on_row), qos.INPUT)
