@@ -44,6 +44,12 @@ class AxesFinder:
         """Whether the driving so far has shown which way is forward."""
         return knows_forward(self.state)
 
+    def hint(self) -> Floats | None:
+        """Axes from evidence that may be faint beside the other pushes, as on a motorway."""
+        evidence = self.state[_EVIDENCE]
+        enough = evidence @ evidence > ENOUGH_EVIDENCE**2
+        return axes_from(self.state[_UP], evidence) if enough else None
+
     def rotation(self) -> Floats:
         """(3, 3) sensor to vehicle axes. Forward is a guess until `knows_forward`."""
         return found_rotation(self.state)

@@ -262,6 +262,13 @@ class Estimator:
             )
             return
         self._health.warnings.pop("yaw_sign", None)
+        if self.mount.source is Source.GUESS and self._audit.practice > 2 * SETTLING:
+            self._health.warnings["forward"] = (
+                "the driving has not yet shown which way the IMU faces, so odometry may be poor: "
+                "take a turn, or publish its transform on /tf_static"
+            )
+        else:
+            self._health.warnings.pop("forward", None)
         sure = ekf.covariance[MOUNT_PITCH + 1, MOUNT_PITCH + 1] < (SHIFTED / 6) ** 2
         if (
             self._audit.practice < SETTLING

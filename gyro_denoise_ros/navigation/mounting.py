@@ -17,6 +17,8 @@ from gyro_denoise_ros.samples import TICK, Floats, Mounting
 
 CONTRADICTION = math.radians(35.0)
 """An angle between two ideas of the axes that no slope, bend or rough guess explains."""
+WRONG_GUESS, HINTS = math.radians(50.0), 8
+"""A guess gives way to a mere hint that has been this far from it in this many checks."""
 PULLING_AWAY = 6.0
 """Seconds after a stop in which the IMU alone is good enough to show which way is forward."""
 BACKWARD, FORWARD_CREDIT = 40.0, 500.0
@@ -145,6 +147,12 @@ class Mount:
                 return self._overrule()
             if self.source is Source.GUESS:
                 self.source = Source.DRIVING
+        elif self.source is Source.GUESS and (hint := self._finder.hint()) is not None:
+            objects = hint[0] @ self.first[0] < math.cos(WRONG_GUESS)
+            self._objections = self._objections + 1 if objects else 0
+            if self._objections >= HINTS:
+                ekf.mount[:] = hint
+                return self._overrule()
         if ekf.mount[0] @ self.first[0] < math.cos(CONTRADICTION) and not self._objections:
             return self._overrule()
         return False

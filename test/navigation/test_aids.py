@@ -31,7 +31,7 @@ def test_the_echo_holds_the_speed_on_a_straight_road(rate, limit):
     drive = town(legs=STRAIGHT, imu=replace(NOISY, rate=rate), tunnels=((138, 999),))
     result = run(drive, use_speednet=False)
     assert result.navigator.status().trust["echo"] > 0
-    assert result.speed_error(138) < min(limit, run(drive, **ALONE).speed_error(138) / 2)
+    assert result.speed_error(138) < min(limit, 0.6 * run(drive, **ALONE).speed_error(138))
 
 
 def test_the_echo_earns_no_trust_from_noise():

@@ -89,3 +89,15 @@ def test_an_imu_that_is_knocked_while_driving_is_learned_again(angles):
     assert result.counts["imu_moved"] + result.counts["remounted"] > 0
     assert nose_error(result, angles) < 2
     assert result.speed_error(210) < 0.5
+
+
+def test_a_start_on_a_straight_road_says_that_forward_is_unknown_until_a_turn():
+    legs = (Leg(50, 20), Leg(10, 12, 0.15), Leg(10, 15, -0.1), Leg(30, 20))
+    vehicle = replace(TOWN.vehicle, weave=0.0)
+    drive = town(legs=legs, vehicle=vehicle, imu=ImuModel(mounting=(0, 0, 1.5)), tf=False)
+    assert (
+        "which way the IMU faces" in run(replace(drive, imu=drive.imu[:4900])).warnings["forward"]
+    )
+    result = run(drive)
+    assert "forward" not in result.warnings
+    assert result.speed_error(90) < 0.5
