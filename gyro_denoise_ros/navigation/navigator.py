@@ -125,9 +125,9 @@ class Navigator:
         self._estimator.odom_start = position.copy(), quat2euler(np.roll(orientation, 1))[2]
 
     def datum(self) -> tuple[float, ...]:
-        """The map's origin, in the form of the setting. Empty before the first fix."""
+        """The map's origin, as in the setting, then its altitude. Empty before the first fix."""
         earth = self._estimator.receiver.earth
-        return earth.datum[:3] if earth else ()
+        return earth.datum if earth else ()
 
     def calibration(self) -> Calibration:
         """A copy of what has been learned so far."""

@@ -20,7 +20,7 @@ BATCH = 20
 """Lessons between fits."""
 MEMORY = 4000
 """Lessons."""
-RIDGE = 30.0
+RIDGE = 300.0
 """Lessons' worth of trust in the network as it was shipped."""
 EXAM_DELAY = 2
 """A fit is examined this many batches later, when the drive has moved on from its lessons."""

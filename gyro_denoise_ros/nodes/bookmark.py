@@ -20,11 +20,11 @@ _RECORD = np.dtype(
         ("odom", "<f8", 7),
         ("map", "<f8", 7),
         ("map_variance", "<f8", 6),
-        ("datum", "<f8", 3),
+        ("datum", "<f8", 4),
     ]
 )
 _VALUES = struct.Struct(f"<{_RECORD.itemsize // 8}d")
-_NO_DATUM = (math.nan,) * 3
+_NO_DATUM = (math.nan,) * 4
 _BLANK = _TITLE + _VALUES.pack(*[math.nan] * (_RECORD.itemsize // 8))
 
 LONGEST_ABSENCE = 600.0

@@ -32,7 +32,7 @@ class EkfNode(StageNode):
         calibration = self._keeper.load() if self._keeper else None
         if self._keeper and calibration is None:
             log.warning(f"{self._keeper.path} does not exist yet: starting cold")
-        if self._bookmark and not settings.datum:
+        if self._bookmark and settings.datum in ((), self._bookmark.datum[:3]):
             settings = replace(settings, datum=self._bookmark.datum)
         self._navigator = Navigator(settings, calibration)
         if self._bookmark and self._bookmark.restore(self._navigator):

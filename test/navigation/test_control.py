@@ -44,4 +44,4 @@ def test_a_datum_that_is_passed_on_keeps_the_map():
         if aid.arrival_ns > drive.imu.arrival_ns[8200]:
             pipeline.add(aid)
     poses = pipeline.process(drive.imu[8200:]).poses
-    assert poses.map_position[-1, :2] == pytest.approx(whole.poses.map_position[-1, :2], abs=1)
+    assert poses.map_position[-1] == pytest.approx(whole.poses.map_position[-1], abs=1)
