@@ -29,7 +29,7 @@ _B = TypeVar("_B", bound="Batch")
 
 @dataclass
 class Batch:
-    """Rows in order of arrival: every field is a C-contiguous array with one row per sample."""
+    """Rows in order of arrival: every field is an array with one row per sample."""
 
     stamp_ns: Ints
 
