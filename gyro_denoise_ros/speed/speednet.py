@@ -18,7 +18,7 @@ OUTPUTS = ("v_fwd", "w_yaw", "logit_stat", "delta_v", "features")
 
 SAMPLES_AT_ONCE = 8192
 WINDOWS_AT_ONCE = 32
-TICKS_BEFORE_WARNING = 100
+TICKS_BEFORE_COUNTING, TICKS_BEFORE_WARNING = 5, 100
 
 _NOTHING = Speeds(np.zeros(0, np.int64), *[*np.zeros((5, 0)), np.zeros((0, FEATURES))])
 
@@ -77,7 +77,7 @@ class SpeedNet:
             strange = level > 1
             ticks = self._strange_ticks + (1 if strange else -1)
             self._strange_ticks = min(max(ticks, 0), TICKS_BEFORE_WARNING)
-            if strange:
+            if strange and ticks >= TICKS_BEFORE_COUNTING:
                 self.health.counts["speednet_unfamiliar"] += 1
             if ticks == TICKS_BEFORE_WARNING:
                 self.health.warnings["unfamiliar"] = (
