@@ -34,8 +34,12 @@ class Arrivals:
             message, time = self._waiting.popleft()
             if isinstance(message, GnssVelocity):
                 velocity = message, now - time
-            else:
+            elif not fix or _place(message) != _place(fix[0]):  # A repeat's stamp is too new.
                 fix = message, now - time
         if fix:
             self._given = now
         return fix, velocity
+
+
+def _place(fix: Fix) -> tuple[float, float]:
+    return fix.latitude, fix.longitude

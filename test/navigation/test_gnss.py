@@ -60,6 +60,16 @@ def test_a_large_offset_is_found_on_a_weaving_robot_with_a_wrong_tf(offset):
     assert result.speed_error(120) < 0.1
 
 
+def test_a_fix_that_is_repeated_until_the_next_counts_at_its_first_stamp():
+    drive = town(gnss=Gnss(rate=1.0))
+    repeats = [
+        replace(fix, stamp_ns=fix.stamp_ns + later, arrival_ns=fix.arrival_ns + later)
+        for fix in drive.aids[1:]
+        for later in range(0, 10**9, 10**8)
+    ]
+    assert run(replace(drive, aids=[drive.aids[0], *repeats])).error(60) < 2.5
+
+
 def test_a_frozen_fix_is_rejected_while_driving():
     drive = town()
     last = next(aid for aid in drive.aids if isinstance(aid, Fix) and seconds(drive, aid) >= 150)
