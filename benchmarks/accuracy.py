@@ -7,14 +7,16 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from tables import show
 
+from gyro_denoise_ros.messages.encode import STOP_PROBABILITY
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import read_recording
 from gyro_denoise_ros.samples import Flags, Floats, Speeds
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.training.speednet.examples import read_examples
 
-STANDING, STOP = 0.1, 0.7
+STANDING = 0.1
 
 
 def share(flags: Flags) -> str:
@@ -22,9 +24,10 @@ def share(flags: Flags) -> str:
 
 
 def scores(speeds: Speeds, truth: Floats) -> list[str]:
-    error, stands, said = np.abs(speeds.speed - truth), truth < STANDING, speeds.stop_probability
+    error, stands = np.abs(speeds.speed - truth), truth < STANDING
+    said = speeds.stop_probability > STOP_PROBABILITY
     covered = error**2 < 4 * speeds.speed_variance
-    stops = share(stands[said > STOP]), share(said[stands] > STOP)
+    stops = share(stands[said]), share(said[stands])
     return [f"{error.mean():.2f}", share(covered), *stops]
 
 
@@ -47,8 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bags", nargs="+", type=Path, metavar="BAG")
     titles = ["Drive", "Mean error, m/s", "Within two sigma", "Stop precision", "Stop recall"]
-    for cells in titles, ["---"] * len(titles), *map(row, parser.parse_args().bags):
-        print(f"| {' | '.join(cells)} |")
+    show([titles, *map(row, parser.parse_args().bags)])
 
 
 if __name__ == "__main__":

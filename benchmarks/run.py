@@ -3,7 +3,7 @@
 import argparse
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import live
 import numpy as np
 import offline
+from tables import Row, show
 
 from gyro_denoise_ros.nodes.trial import isolate
 
 ROUNDS, STARTS = 3, 9
 SECONDS, SOAK_SECONDS = 10.0, 600.0
-Row = Sequence[str]
 
 
 def nodes() -> Iterator[Row]:
@@ -66,14 +66,6 @@ def subcommands() -> Iterator[Row]:
             against = (f"{base.cpu:.2f}", f"{cost.cpu / base.cpu:.2f}") if base else ("", "")
             times = f"{cost.wall:.2f}", f"{cost.cpu:.2f}"
             yield f"`{command}`", size, *times, *against, f"{cost.peak:.0f}"
-
-
-def show(rows: Iterable[Row]) -> None:
-    for number, row in enumerate(rows):
-        print(f"| {' | '.join(row)} |", flush=True)
-        if number == 0:
-            print("|" + "---|" * len(row))
-    print()
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from tables import Row, show
 
 from gyro_denoise_ros import api
 from gyro_denoise_ros.intake import Intake
@@ -23,7 +24,6 @@ from gyro_denoise_ros.speed.speednet import SpeedNet, infer, model_path, open_sp
 from gyro_denoise_ros.training.speednet.examples import read_examples
 
 SECONDS = 60
-Row = Sequence[str]
 
 
 def quantised(model: Path, folder: Path) -> Path:
@@ -90,13 +90,6 @@ def drifts(models: Mapping[str, Path], bags: Sequence[Path]) -> Iterator[Row]:
         choices = [Settings(speednet_model=str(path)) for path in models.values()]
         found = [api.evaluate(bag, outages=outages, settings=each).summary for each in choices]
         yield bag.name, *[f"{each.median_drift:.2f}, {each.p90_drift:.2f}" for each in found]
-
-
-def show(rows: Iterator[Row]) -> None:
-    titles = next(rows)
-    for row in titles, ["---"] * len(titles), *rows:
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ class Audit:
         self._values = self._variances = self._extra_walk = np.zeros(6)
 
     def follow(self, ekf: Filter, tick: Tick, *, aided: bool) -> None:
-        if ekf.speed**2 > 25 * ekf.speed_variance:
+        if ekf.surely_moves():
             before = self.practice
             self.practice += tick.duration * (1.0 if aided else UNAIDED_PRACTICE)
             if before < SETTLING <= self.practice:

@@ -46,7 +46,7 @@ class Constraints:
         side += (SIDE_CORNERING * speed * yaw_rate) ** 2
         lift = LIFT**2 + (LIFT_SHARE * speed) ** 2 + (SWING * pitch_rate) ** 2
         side, lift = side * self._side.variance, lift * self._lift.variance
-        if speed * speed > 25 * speed_spread:
+        if ekf.surely_moves():
             self._side.learn(left * left / (side + left_spread) / SURPRISE, PACE)
             self._lift.learn(up * up / (lift + up_spread) / SURPRISE, PACE)
         pull = complex(

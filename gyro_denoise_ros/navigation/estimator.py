@@ -175,7 +175,7 @@ class Estimator:
             ekf.forget(index)
         self.vehicle.recall(ekf)
         if self.vehicle.mount is None:
-            ekf.x[FIX_DELAY] = self.receiver.lag.better_than(0.0)
+            ekf.x[FIX_DELAY] = self.receiver.lag.best()
         if self._rest_bias is not None:
             ekf.x[GYRO_BIAS : GYRO_BIAS + 3] = self._rest_bias
             ekf.reopen(GYRO_BIAS, (REST_BIAS_SIGMA,) * 3)

@@ -105,6 +105,10 @@ class Filter:
         self.speed, self.speed_variance = velocity[0], variance[0]
         return velocity, variance
 
+    def surely_moves(self) -> bool:
+        """Whether the last `look` put the speed five sigmas from zero."""
+        return self.speed**2 > 25 * self.speed_variance
+
     def speed_before(self, age: float) -> float:
         """The forward speed `age` seconds before the last tick closed."""
         return self.speed - self.gained[-1] + _before(self.gained, age / TICK - 0.5)
@@ -166,6 +170,10 @@ class Filter:
         """The sigma of roll and pitch together."""
         p = self.covariance
         return math.sqrt(p[ATTITUDE, ATTITUDE] + p[ATTITUDE + 1, ATTITUDE + 1])
+
+    def gyro_bias_variance(self) -> float:
+        """That of the least known axis."""
+        return float(self.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max())
 
     def turn_by(self, yaw: float, sigma: float) -> None:
         """Turn the whole motion about the vertical, and start the heading's doubt afresh."""

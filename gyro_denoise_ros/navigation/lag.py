@@ -30,10 +30,10 @@ class Lag:
         self._last: tuple[float, Floats] | None = None
         self._costs, self._chords = np.zeros(len(LAGS)), 0
 
-    def better_than(self, lag: float) -> float:
-        """The best seconds to add to a GNSS stamp, if they fit clearly better; else `lag`."""
-        clear = np.interp(lag, LAGS, self._costs) - self._costs.min() > DECISIVE
-        return float(LAGS[self._costs.argmin()]) if clear else lag
+    def best(self) -> float:
+        """The seconds to add to a GNSS stamp: zero, unless another lag fits clearly better."""
+        clear = np.interp(0.0, LAGS, self._costs) - self._costs.min() > DECISIVE
+        return float(LAGS[self._costs.argmin()]) if clear else 0.0
 
     def add(self, ekf: Filter, chord: Chord) -> None:
         """A chord is compared once the gyro has been heard for long enough after it."""

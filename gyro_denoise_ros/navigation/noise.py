@@ -80,13 +80,13 @@ class ImuNoise:
         if self._ticks % TILT_TICKS == 0:
             east, north, expected = ekf.core["tilted"].tolist()
             ekf.core["tilted"] = 0.0
-            if aided and self._ticks > 3 * TILT_TICKS and ekf.speed**2 > 25 * ekf.speed_variance:
+            if aided and self._ticks > 3 * TILT_TICKS and ekf.surely_moves():
                 self._tilt.learn((east**2 + north**2) / expected / TILT_SURPRISE, 0.05)
 
 
 def _doubt_false_turns(ekf: Filter, time: float) -> None:
     """A push across the path shows the speed, by the turn rate. That rate may be mere bias."""
-    bias = ekf.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max()
+    bias = ekf.gyro_bias_variance()
     ekf.widen_speed(0.0, math.sqrt(ekf.speed_variance * bias * FALSE_TURN * time))
 
 

@@ -196,8 +196,7 @@ def to_poses(stamp_ns: Ints, table: Floats, earth: Earth | None, placed: int) ->
     """The rows of `table`, of which those from `placed` on are georeferenced."""
 
     def columns(start: int, *shape: int) -> Floats:
-        part = table[:, start : start + math.prod(shape)]
-        return part.reshape(-1, *shape) if len(shape) > 1 else part
+        return table[:, start : start + math.prod(shape)].reshape(-1, *shape)
 
     geodetic, spread = columns(_ANTENNA, 3).copy(), columns(_ANTENNA_SPREAD, 3, 3).copy()
     geodetic[:placed] = np.nan

@@ -130,7 +130,7 @@ class Stops:
 
     def _could_stand(self, ekf: Filter, tick: Tick) -> bool:
         """Neither a steady turn nor a steady push shakes the sensor, so both are ruled out here."""
-        bias_doubt = math.sqrt(ekf.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max())
+        bias_doubt = math.sqrt(ekf.gyro_bias_variance())
         if abs(tick.rate[2]) > RATE_SLACK + 3.5 * bias_doubt + 2 * self._stillness.gyro_sway:
             return False
         push = math.hypot(tick.acceleration[0], tick.acceleration[1])

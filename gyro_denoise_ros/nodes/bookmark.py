@@ -4,11 +4,11 @@ import math
 import os
 import struct
 import time
-from pathlib import Path
 
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import user_path
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.samples import Poses
 
@@ -37,7 +37,7 @@ class Bookmark:
     """The newest pose, overwritten in place by one small write, which a kill cannot tear."""
 
     def __init__(self, file: str) -> None:
-        self.path = Path(file).expanduser()
+        self.path = user_path(file)
         try:
             self._file = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
             if not (data := os.pread(self._file, len(_BLANK) + 1, 0)):

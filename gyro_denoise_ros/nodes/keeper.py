@@ -1,9 +1,9 @@
 """Keeps the calibration in its file."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.files import user_path
 from gyro_denoise_ros.navigation.calibration import Calibration, load_calibration, save_calibration
 
 
@@ -11,7 +11,7 @@ class Keeper:
     """Saves on a thread of its own, since a slow disk must not hold up odometry."""
 
     def __init__(self, file: str) -> None:
-        self.path = Path(file).expanduser().resolve()
+        self.path = user_path(file).resolve()
         self.failure = ""
         """Why the last save failed, or nothing."""
         self._worker = ThreadPoolExecutor(1)
