@@ -13,10 +13,10 @@ from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.samples import (
     FEATURES,
     GRAVITY,
-    Aid,
     Fix,
     GnssVelocity,
     Imu,
+    Message,
     Mounting,
     Poses,
     RawImu,
@@ -45,7 +45,7 @@ class Pipeline:
         self.speednet = SpeedNet(settings) if settings.use_speednet else None
         self.navigator = Navigator(settings, calibration)
 
-    def add(self, aid: Aid) -> None:
+    def add(self, aid: Message) -> None:
         """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""
         self.navigator.add(aid)
 

@@ -74,6 +74,8 @@ class Imu(RawImu):
     """The stream starts here, or time leapt: nothing may be integrated up to this sample."""
     removed_bias: Floats
     """(n, 3) the bias that the denoiser has taken out of `gyro`; zero before it."""
+    measured_gyro: Floats
+    """(n, 3) `gyro` as it was before the denoiser. The filter owns the bias, so it takes this."""
 
 
 @dataclass
@@ -147,12 +149,27 @@ class WheelSpeed(Message):
 
 
 @dataclass(frozen=True)
+class PoseFix(Message):
+    """`base_link` in a fixed frame, from SLAM or other odometry, unchecked."""
+
+    position: tuple[float, float, float]
+    orientation: tuple[float, float, float, float]
+    variance: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    """Of x, y, z and yaw. Zero or NaN means unknown."""
+
+
+@dataclass(frozen=True)
+class Heading(Message):
+    """Yaw from east, as from two antennas, unchecked. A variance of zero or NaN means unknown."""
+
+    yaw: float
+    variance: float = 0.0
+
+
+@dataclass(frozen=True)
 class Mounting(Message):
     """What TF says of the sensors' poses in `base_link`. None where it says nothing."""
 
     imu_orientation: tuple[float, float, float, float] | None = None
     imu_position: tuple[float, float, float] | None = None
     antenna_position: tuple[float, float, float] | None = None
-
-
-Aid = Fix | GnssVelocity | WheelSpeed | Mounting

@@ -30,6 +30,10 @@ class Settings:
     use_speednet: bool = _setting(True, "Fuse SpeedNet's outputs.")
     speednet_model: str = _setting("", "Path of a trained SpeedNet. Empty: the shipped one.")
     use_echo: bool = _setting(True, "Measure speed from the axle echo.")
+    use_gnss: bool = _setting(True, "Fuse GNSS, and warn when there is none.")
+    pose_differential: bool = _setting(
+        False, "Use only the increments of `pose`, as is always done beside GNSS."
+    )
     use_wheels: bool = _setting(True, "Fuse wheel speed when there is any.")
 
     frequency: float = _setting(

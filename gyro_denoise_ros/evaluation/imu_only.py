@@ -7,7 +7,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.recordings.bag import Recording, stream_recording
-from gyro_denoise_ros.samples import Aid, Imu
+from gyro_denoise_ros.samples import Imu, Message
 from gyro_denoise_ros.settings import Settings
 
 
@@ -27,7 +27,7 @@ def usable_pieces(
 
 def read_usable(
     bag: Path, topics: Sequence[str | None], settings: Settings, remarks: Remarks
-) -> tuple[Imu, list[Aid]]:
+) -> tuple[Imu, list[Message]]:
     """All of a bag's samples that pass, and its aids. `topics` are those of `stream_recording`."""
     pieces = list(usable_pieces(bag, stream_recording(bag, *topics), settings, remarks))
     return Imu.join([imu for _, imu in pieces]), [aid for piece, _ in pieces for aid in piece.aids]

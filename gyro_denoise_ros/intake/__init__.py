@@ -129,6 +129,7 @@ def _admit(
         closes_tick[:n],
         restart[:n],
         np.zeros((n, 3)),
+        rates[:n].copy(),
     )
 
 

@@ -1,5 +1,6 @@
 """Messages in. Imu is read straight from its CDR bytes; the rest from rclpy or rosbags objects."""
 
+import math
 import struct
 from collections.abc import Sequence
 from itertools import groupby
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gyro_denoise_ros.samples import Fix, GnssVelocity, Ints, RawImu, WheelSpeed
+from gyro_denoise_ros.samples import Fix, GnssVelocity, Heading, Ints, PoseFix, RawImu, WheelSpeed
 
 _HEADERS = {">": struct.Struct(">4xiII"), "<": struct.Struct("<4xiII")}
 _FRAME_START = 16
@@ -89,6 +90,26 @@ def decode_gnss_velocity(message: Any, arrival_ns: int) -> GnssVelocity:
 def decode_wheel_speed(message: Any, arrival_ns: int) -> WheelSpeed:
     """From a TwistStamped, TwistWithCovarianceStamped or Odometry."""
     return WheelSpeed(stamp_ns(message), arrival_ns, _linear(message).x)
+
+
+def decode_pose(message: Any, arrival_ns: int) -> PoseFix:
+    """From a PoseStamped, PoseWithCovarianceStamped or Odometry."""
+    pose = getattr(message.pose, "pose", message.pose)
+    covariance = getattr(message.pose, "covariance", np.zeros(36))
+    x, y, z, yaw = covariance[[0, 7, 14, 35]].tolist()
+    point, turn = pose.position, pose.orientation
+    place, orientation = (point.x, point.y, point.z), (turn.x, turn.y, turn.z, turn.w)
+    return PoseFix(stamp_ns(message), arrival_ns, place, orientation, (x, y, z, yaw))
+
+
+def decode_heading(message: Any, arrival_ns: int) -> Heading:
+    """From a QuaternionStamped or an Imu. The yaw is NaN if the message has no orientation."""
+    turn = getattr(message, "quaternion", None) or message.orientation
+    covariance = getattr(message, "orientation_covariance", np.zeros(9))
+    x, y, z, w = turn.x, turn.y, turn.z, turn.w
+    given = covariance[0] != -1 and abs(math.hypot(x, y, z, w) - 1) < 0.1
+    yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z) if given else math.nan
+    return Heading(stamp_ns(message), arrival_ns, yaw, float(covariance[8]))
 
 
 def _linear(message: Any) -> Any:

@@ -27,10 +27,10 @@ from gyro_denoise_ros.navigation.state import (
 from gyro_denoise_ros.navigation.vehicle import Vehicle
 from gyro_denoise_ros.navigation.wheels import Wheels
 from gyro_denoise_ros.samples import (
-    Aid,
     Fix,
     Floats,
     GnssVelocity,
+    Message,
     Mounting,
     Speeds,
     WheelSpeed,
@@ -101,7 +101,7 @@ class Estimator:
             self.receiver.metres = 0.0
 
     def close_tick(
-        self, time: float, arrival_ns: int, aids: list[Aid], speeds: Speeds | None, row: int
+        self, time: float, arrival_ns: int, aids: list[Message], speeds: Speeds | None, row: int
     ) -> None:
         """End a tick at the sample with this clock and arrival. `row` is its row in `speeds`."""
         ekf, receiver, stops = self.ekf, self.receiver, self.vehicle.stops
@@ -133,7 +133,7 @@ class Estimator:
             stops.learn(ekf, tick, seen_standing=receiver.course.stands(ekf.time))
         self._supervise(tick)
 
-    def _take_aids(self, tick: Tick, arrival_ns: int, aids: list[Aid]) -> None:
+    def _take_aids(self, tick: Tick, arrival_ns: int, aids: list[Message]) -> None:
         ekf, health = self.ekf, self._health
         for aid in aids:
             if isinstance(aid, WheelSpeed):
@@ -145,7 +145,7 @@ class Estimator:
             elif isinstance(aid, Fix | GnssVelocity):
                 topic = "gps/fix" if isinstance(aid, Fix) else "gps/vel"
                 self._arrivals.add(aid, ekf.time - age_of(aid, ekf.time, arrival_ns, topic, health))
-            elif self.mount.tell(ekf, aid):
+            elif isinstance(aid, Mounting) and self.mount.tell(ekf, aid):
                 self._start_over()
         fix, velocity = self._arrivals.due(ekf.time, ekf.x.item(FIX_DELAY))
         if fix:
@@ -153,7 +153,7 @@ class Estimator:
         if velocity:
             self.receiver.take_velocity(ekf, *velocity)
 
-    def _level(self, tick: Tick, aids: list[Aid]) -> None:
+    def _level(self, tick: Tick, aids: list[Message]) -> None:
         ekf = self.ekf
         for aid in aids:
             if isinstance(aid, Mounting):

@@ -19,10 +19,10 @@ from gyro_denoise_ros.navigation.status import Mode, Status
 from gyro_denoise_ros.navigation.vehicle import Vehicle
 from gyro_denoise_ros.samples import (
     TICK,
-    Aid,
     Floats,
     Imu,
     Ints,
+    Message,
     Mounting,
     Poses,
     Speeds,
@@ -52,7 +52,7 @@ class Navigator:
         if calibration:
             vehicle.load(calibration.parts)
         self._estimator = Estimator(settings, self.health, vehicle, self._network)
-        self._aids: deque[Aid] = deque()
+        self._aids: deque[Message] = deque()
         self._tf: Mounting | None = None
         self._pace = np.full(2, -np.inf)
         self._spread, self._spread_is_stale = np.zeros(outputs.WIDTH), True
@@ -60,7 +60,7 @@ class Navigator:
         self._lead = 0.0
         """The newest sample's clock less its stamp."""
 
-    def add(self, aid: Aid) -> None:
+    def add(self, aid: Message) -> None:
         """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""
         if self._aids and aid.arrival_ns < self._aids[-1].arrival_ns - 1_000_000_000:
             self._aids.clear()  # The clock went back, so their time will not come.
@@ -219,7 +219,7 @@ class Navigator:
             held = self._estimator.ekf.held
             outputs.integrate(held, *samples, start, stop, slots, table, self._spread)
 
-    def _arrived(self, arrival_ns: int) -> list[Aid]:
+    def _arrived(self, arrival_ns: int) -> list[Message]:
         aids = []
         while self._aids and self._aids[0].arrival_ns <= arrival_ns:
             aids.append(self._aids.popleft())

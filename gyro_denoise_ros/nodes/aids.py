@@ -14,12 +14,12 @@ from gyro_denoise_ros.messages.frames import StaticFrames
 from gyro_denoise_ros.nodes import qos
 from gyro_denoise_ros.nodes.stage import StageNode
 from gyro_denoise_ros.nodes.timing import with_receipt
-from gyro_denoise_ros.samples import Aid
+from gyro_denoise_ros.samples import Message
 
 TIMEOUT = 3.0
 
 _TWISTS = (TwistStamped, TwistWithCovarianceStamped)
-_TOPICS: dict[str, tuple[tuple[Any, ...], Callable[[Any, int], Aid]]] = {
+_TOPICS: dict[str, tuple[tuple[Any, ...], Callable[[Any, int], Message]]] = {
     "gps/fix": ((NavSatFix,), decode.decode_fix),
     "gps/vel": (_TWISTS, decode.decode_gnss_velocity),
     "wheel/twist": (_TWISTS, decode.decode_wheel_speed),
@@ -31,7 +31,7 @@ _TOPICS: dict[str, tuple[tuple[Any, ...], Callable[[Any, int], Aid]]] = {
 class Aids:
     """Passes each aid to `add`, but not while the IMU is silent, when they could only pile up."""
 
-    def __init__(self, node: StageNode, add: Callable[[Aid], None]) -> None:
+    def __init__(self, node: StageNode, add: Callable[[Message], None]) -> None:
         self._node, self._add = node, add
         self._frames = StaticFrames(node.settings.base_link_frame)
         topics = [name for name in _TOPICS if node.settings.use_wheels or "wheel/" not in name]

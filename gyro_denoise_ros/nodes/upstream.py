@@ -64,6 +64,7 @@ class Upstream:
                 while self._biases and not 0 < self._biases[0][0] - stamp < 60_000_000_000:
                     self._bias = self._biases.popleft()[1]
                 imu.removed_bias[row] = self._bias
+            imu.measured_gyro += imu.removed_bias
             self._add(imu, fresh[-1])
 
     def _on_bias(self, message: Vector3Stamped) -> None:

@@ -9,13 +9,13 @@ from gyro_denoise_ros.messages import decode
 from gyro_denoise_ros.messages.frames import StaticFrames
 from gyro_denoise_ros.recordings.storage import Bag, open_bag
 from gyro_denoise_ros.recordings.topics import input_topics
-from gyro_denoise_ros.samples import Aid, RawImu
+from gyro_denoise_ros.samples import Message, RawImu
 
 PIECE = 8192
 """Messages read at a time: enough to vectorise, few enough that memory stays flat."""
 SILENCE_NS = 5_000_000_000
 
-_DECODERS: dict[str, Callable[[Any, int], Aid]] = {
+_DECODERS: dict[str, Callable[[Any, int], Message]] = {
     "gps/fix": decode.decode_fix,
     "gps/vel": decode.decode_gnss_velocity,
     "wheel/twist": decode.decode_wheel_speed,
@@ -28,7 +28,7 @@ class Recording:
     """A drive, or a stretch of one. Samples and aids are each in order of arrival."""
 
     imu: RawImu
-    aids: list[Aid] = field(default_factory=list)
+    aids: list[Message] = field(default_factory=list)
     imu_frame: str = "imu_link"
     warnings: list[str] = field(default_factory=list)
     """What could not be read, from the start of the bag to the end of this stretch."""
@@ -77,7 +77,7 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
     frames = StaticFrames(base_frame)
     payloads: list[bytes] = []
     arrivals: list[int] = []
-    aids: list[Aid] = []
+    aids: list[Message] = []
 
     def piece() -> Recording:
         imu = _decode_sound(bag, payloads, arrivals)

@@ -11,7 +11,7 @@ from gyro_denoise_ros.messages.decode import IMU_COLUMNS, imu_record
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.storage import typestore
 from gyro_denoise_ros.recordings.topics import FIX, IMU, TF, TWIST
-from gyro_denoise_ros.samples import Aid, Fix, GnssVelocity, Mounting, RawImu, WheelSpeed
+from gyro_denoise_ros.samples import Fix, GnssVelocity, Message, Mounting, RawImu, WheelSpeed
 
 Sent = tuple[str, str, int, bytes]
 """The relative topic, its type, the arrival time and the CDR bytes."""
@@ -44,7 +44,7 @@ def _imus(imu: RawImu, frame: str) -> Iterator[Sent]:
             yield "imu/data_raw", IMU, arrival, payload
 
 
-def _aid(aid: Aid, imu_frame: str, base_frame: str) -> Sent:
+def _aid(aid: Message, imu_frame: str, base_frame: str) -> Sent:
     match aid:
         case Fix():
             topic, message = "gps/fix", _fix(aid)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import Geod
 
-from gyro_denoise_ros.samples import TICK, Aid, Fix, Floats, GnssVelocity, Imu, Message, WheelSpeed
+from gyro_denoise_ros.samples import TICK, Fix, Floats, GnssVelocity, Imu, Message, WheelSpeed
 
 LONGEST_GAP = 2.5
 WORST_SIGMA = 10.0
@@ -68,7 +68,9 @@ def is_good(fix: Fix) -> bool:
     return real and not fix.variance[0] > WORST_SIGMA**2
 
 
-def reference_speed(imu: Imu, aids: Sequence[Aid], wheels: bool = True) -> ReferenceSpeed | None:
+def reference_speed(
+    imu: Imu, aids: Sequence[Message], wheels: bool = True
+) -> ReferenceSpeed | None:
     """From the wheels, or else GNSS velocity, or else fixes: the first that shows any motion."""
     turns = [aid for aid in aids if wheels and isinstance(aid, WheelSpeed)]
     velocities = [aid for aid in aids if isinstance(aid, GnssVelocity)]

@@ -79,7 +79,7 @@ def test_nothing_unknown_is_published():
 def test_imu_keeps_its_frame_and_marks_what_it_lacks():
     gyro, accel, variance = np.arange(1.0, 10).reshape(3, 1, 3)
     one, no = np.ones(1), np.zeros(1, bool)
-    imu = Imu(STAMP, STAMP, gyro, accel, variance, variance * np.nan, one, one, no, no, gyro)
+    imu = Imu(STAMP, STAMP, gyro, accel, variance, variance * np.nan, one, one, no, no, gyro, gyro)
     (message,) = decoded(Encoder(Settings(), "imu_link").imu(imu)).values()
     assert message.header.frame_id == "imu_link"
     assert xyz(message.angular_velocity) + xyz(message.linear_acceleration) == [1, 2, 3, 4, 5, 6]

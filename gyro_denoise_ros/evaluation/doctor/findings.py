@@ -11,7 +11,7 @@ from gyro_denoise_ros.intake.clock import LONGEST_BRIDGED_GAP, PLAIN_GAP
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.recordings.reference_speed import WORST_SIGMA, is_good
 from gyro_denoise_ros.recordings.storage import Bag
-from gyro_denoise_ros.samples import Aid, Fix, Floats, Imu, Mounting
+from gyro_denoise_ros.samples import Fix, Floats, Imu, Message, Mounting
 
 Grade = Literal["ok", "warning", "fault"]
 
@@ -64,7 +64,7 @@ def timing(imu: Imu) -> list[Finding]:
     return found if len(found) > 1 else [*found, Finding("gaps", "none")]
 
 
-def mounting(imu: Imu, aids: Sequence[Aid], status: Status | None) -> Finding:
+def mounting(imu: Imu, aids: Sequence[Message], status: Status | None) -> Finding:
     """Up from gravity; and with the `status` after some driving, all three angles."""
     gravity: Floats = imu.accel.mean(axis=0)
     axis = int(np.abs(gravity).argmax())
@@ -78,7 +78,7 @@ def mounting(imu: Imu, aids: Sequence[Aid], status: Status | None) -> Finding:
     return Finding("mounting", text + ("; TF is given" if told else "; no TF, and none is needed"))
 
 
-def gnss(aids: Sequence[Aid]) -> Finding:
+def gnss(aids: Sequence[Message]) -> Finding:
     """How many of the fixes are good, how often they come, and what accuracy they claim."""
     fixes = [aid for aid in aids if isinstance(aid, Fix)]
     good = [fix for fix in fixes if is_good(fix)]

@@ -13,12 +13,12 @@ from gyro_denoise_ros.recordings.simulator.route import drive_route
 from gyro_denoise_ros.recordings.simulator.scenario import Gnss, Scenario, Vector, Wheels
 from gyro_denoise_ros.recordings.simulator.signals import wander
 from gyro_denoise_ros.samples import (
-    Aid,
     Batch,
     Fix,
     Floats,
     GnssVelocity,
     Ints,
+    Message,
     Mounting,
     RawImu,
     WheelSpeed,
@@ -56,7 +56,7 @@ class Drive:
     """A simulated recording, with the aids in order of arrival."""
 
     imu: RawImu
-    aids: list[Aid]
+    aids: list[Message]
     truth: Truth
 
 
@@ -96,7 +96,7 @@ def simulate(scenario: Scenario) -> Drive:
         longitude,
         gyro_bias,
     )
-    aids: list[Aid] = []
+    aids: list[Message] = []
     if scenario.tf:
         w, x, y, z = euler2quat(*scenario.imu.mounting).tolist()
         now = scenario.start_ns
@@ -126,7 +126,7 @@ def _on_the_globe(origin: Vector, position: Floats) -> tuple[Floats, Floats, Flo
 
 def _receive(
     scenario: Scenario, gnss: Gnss, time: Floats, antenna: Floats, rng: np.random.Generator
-) -> list[Aid]:
+) -> list[Message]:
     when = np.arange(0, time[-1], 1 / gnss.rate)
     sigma = gnss.sigma * np.array([1.0, 1.0, 2.0])
     error = 0.98 * np.column_stack([wander(rng, when, 20.0) for _ in range(3)])
@@ -148,7 +148,7 @@ def _receive(
         np.column_stack((latitude, longitude, scenario.origin[2] + position[:, 2])),
         velocity,
     )
-    aids: list[Aid] = []
+    aids: list[Message] = []
     for stamp, arrival, place, speeds in zip(*(c[heard].tolist() for c in columns), strict=True):
         aids.append(Fix(stamp, arrival, place[0], place[1], place[2], variance))
         if gnss.velocity_sigma is not None:
@@ -158,7 +158,7 @@ def _receive(
 
 def _count_wheels(
     scenario: Scenario, wheels: Wheels, truth: Truth, rng: np.random.Generator
-) -> list[Aid]:
+) -> list[Message]:
     when = np.arange(0, truth.time[-1], 1 / wheels.rate)
     speed = np.interp(when, truth.time, truth.speed)
     speed = wheels.scale * speed + (speed != 0) * rng.normal(0, wheels.sigma, len(when))

@@ -9,7 +9,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.tables.columns import Columns, read_columns
 from gyro_denoise_ros.recordings.tables.layouts import ACCEL, GYRO, Source
-from gyro_denoise_ros.samples import Aid, Fix, Floats, GnssVelocity, Ints, RawImu, WheelSpeed
+from gyro_denoise_ros.samples import Fix, Floats, GnssVelocity, Ints, Message, RawImu, WheelSpeed
 
 SLOWEST, FASTEST = 1.0, 20_000.0
 """Hz. Beyond these, the unit of time is wrong."""
@@ -79,7 +79,7 @@ def _stream(
     return stamps, values
 
 
-def _gnss(table: Columns) -> Iterator[Aid]:
+def _gnss(table: Columns) -> Iterator[Message]:
     if "latitude" not in table.values:
         return
     rows, places = table.complete(("latitude", "longitude"))
@@ -99,7 +99,7 @@ def _gnss(table: Columns) -> Iterator[Aid]:
             yield GnssVelocity(stamp, stamp, (speed * np.sin(bearing), speed * np.cos(bearing), 0))
 
 
-def _wheels(table: Columns) -> Iterator[Aid]:
+def _wheels(table: Columns) -> Iterator[Message]:
     if "wheel speed" in table.values:
         rows, speeds = table.complete(["wheel speed"])
         for stamp, speed in zip(table.time_ns[rows].tolist(), speeds[:, 0].tolist(), strict=True):

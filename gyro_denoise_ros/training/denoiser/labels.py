@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 from gyro_denoise_ros.recordings.reference_speed import reference_speed
-from gyro_denoise_ros.samples import Aid, Floats, Imu
+from gyro_denoise_ros.samples import Floats, Imu, Message
 
 UNKNOWN = np.nan
 STEADY_TURN, STEADY_ACCEL = np.radians(0.1), 0.06
@@ -28,7 +28,7 @@ class Labelled:
         return Labelled(self.rate, self.gyro[rows], self.accel[rows], self.rest[rows])
 
 
-def label(imu: Imu, aids: Sequence[Aid]) -> tuple[Labelled, str]:
+def label(imu: Imu, aids: Sequence[Message]) -> tuple[Labelled, str]:
     """The labels and their source.
 
     Rest needs a steady IMU and no aid that says otherwise. Either can show motion.
@@ -61,7 +61,7 @@ def _unrest(values: Floats, rate: float, allowed: float) -> Floats:
     return (ranges / np.maximum(allowed, 7 * noise)).max(axis=1)
 
 
-def aided_speed(imu: Imu, aids: Sequence[Aid]) -> tuple[str, Floats, float, float]:
+def aided_speed(imu: Imu, aids: Sequence[Message]) -> tuple[str, Floats, float, float]:
     """The best aid; its speed, NaN where silent; what it reads at rest; what proves motion."""
     if reference := reference_speed(imu, aids):
         speed = reference.at((imu.stamp_ns - imu.stamp_ns[0]) * 1e-9)

@@ -10,7 +10,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.imu_only import read_usable
 from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.recordings.reference_speed import reference_speed
-from gyro_denoise_ros.samples import TICK, Aid, Batch, Flags, Floats, Imu
+from gyro_denoise_ros.samples import TICK, Batch, Flags, Floats, Imu, Message
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.speed.front_end import DELAY, WINDOW, FrontEnd, Singles
 
@@ -44,7 +44,7 @@ def read_examples(
     return examples, source, [f"{bag}: {line}" for line in remarks.lines()]
 
 
-def label(imu: Imu, aids: Sequence[Aid], wheels: bool = True) -> tuple[Examples, str]:
+def label(imu: Imu, aids: Sequence[Message], wheels: bool = True) -> tuple[Examples, str]:
     """The examples in a recording, and where their speeds came from.
 
     The yaw rate's label is the gyro's own, read late enough to undo the front end's delay.
