@@ -40,13 +40,15 @@ class Intake:
     """Turns what a driver sends into samples that are safe to integrate.
 
     A node that reads `imu/data_denoised`, which is SI already, passes default settings.
+    Without `needs_gravity`, an IMU whose driver has removed gravity passes too.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, needs_gravity: bool = True) -> None:
         self.health = Health()
         self._state = np.zeros(1, _STATE)
         self._state["gyro_scale"] = math.radians(1.0) if settings.gyro_unit == "deg/s" else 1.0
         self._state["accel_scale"] = GRAVITY if settings.accel_unit == "g" else 1.0
+        self._state["values"]["needs_gravity"] = needs_gravity
         self._news = 0, 0
 
     def process(self, raw: RawImu) -> Imu:

@@ -36,7 +36,10 @@ VALUES = np.dtype(
         ("shaking", "f8"),
         ("suspicion", "f8"),
         ("faults", "i8"),
-    ]
+        ("needs_gravity", "?"),
+        ("weightless", "?"),  # Gravity is not needed, and has been seen to be removed.
+    ],
+    align=True,
 )
 
 
@@ -49,7 +52,7 @@ def is_real(values: Any, gyro: Floats, accel: Floats) -> bool:
             return False
         turned = max(turned, abs(gyro[c] - values.last[c]))
         pushed = max(pushed, abs(accel[c] - values.last[3 + c]))
-    if accel[0] == accel[1] == accel[2] == 0:
+    if values.needs_gravity and accel[0] == accel[1] == accel[2] == 0:
         return False
     if values.age > 0:
         usual = values.usual_change
@@ -85,7 +88,10 @@ def unit_faults(values: Any, step: float) -> int:
     elif values.force < 4.0 or (values.faults & (reasons.IN_G | reasons.NO_GRAVITY) and weight < 6):
         in_g = 0.85 < weight < 1.15 and values.force < 1.25
         faults = reasons.IN_G if in_g else reasons.NO_GRAVITY
-    if _seems_in_degrees(values, step, weight) and not faults:
+    values.weightless |= faults == reasons.NO_GRAVITY and not values.needs_gravity
+    if values.weightless:  # Both units are judged against gravity.
+        faults = 0
+    elif _seems_in_degrees(values, step, weight) and not faults:
         faults = reasons.IN_DEGREES
     values.faults = faults
     return faults

@@ -122,6 +122,17 @@ def test_unusable_input_is_named_and_gives_no_track(spoil, settings, advice):
     assert np.abs(poses.odom_position).max(initial=0) < 0.05
 
 
+def test_gravity_may_be_removed_where_it_is_not_needed():
+    raw = samples()
+    raw.accel -= raw.accel[:500].mean(axis=0)
+    raw.accel[100:200] = 0
+    weightless, wrong = (Intake(Settings(), needs_gravity=False) for _ in range(2))
+    np.testing.assert_array_equal(weightless.process(raw).gyro, raw.gyro)
+    assert not weightless.health.faults
+    assert not len(wrong.process(in_g(samples())))
+    assert list(wrong.health.faults) == ["accel_unit"]
+
+
 def test_odometry_returns_when_the_driver_is_mended():
     raw = samples()
     raw.accel[:200] /= GRAVITY
