@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gyro_denoise_ros.recordings.simulator.scenario import Scenario, Vector, Vehicle
 from gyro_denoise_ros.recordings.simulator.signals import filtered, integral, wander
-from gyro_denoise_ros.samples import Floats
+from gyro_denoise_ros.samples import GRAVITY, Floats
 
 ROAD_WALK = 2e-3
 """Metres of height per root metre: between classes A and B of ISO 8608."""
@@ -43,11 +43,16 @@ def move_body(
     course = yaw - vehicle.side_slip * speed * yaw_rate
     direction = (np.cos(climb) * np.cos(course), np.cos(climb) * np.sin(course), np.sin(climb))
     position = integral(np.column_stack(direction) * speed[:, None], spacing)
+    position[:, 0] -= vehicle.skid * np.cos(yaw)
+    position[:, 1] -= vehicle.skid * np.sin(yaw)
 
     rear, front = _axles(scenario, distance, spacing, rng)
     twist = sum(_axles(scenario, distance, spacing, rng)) / (1.5 * vehicle.wheelbase)
     position[:, 2] += rear - rear[0]
-    roll = camber + twist + vehicle.lean * speed * yaw_rate
+    if vehicle.banks:
+        roll = -np.arctan(speed * yaw_rate / GRAVITY)
+    else:
+        roll = camber + twist + vehicle.lean * speed * yaw_rate
     pitch = (rear - front) / vehicle.wheelbase - climb
     pitch -= 0.5 * vehicle.lean * np.gradient(speed, spacing)
     return Body(spacing, position, np.column_stack((roll, pitch, yaw)), _matrices(roll, pitch, yaw))

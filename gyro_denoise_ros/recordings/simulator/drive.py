@@ -1,25 +1,36 @@
 """Runs a scenario: route, body, then each sensor."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pyproj import Geod
-from transforms3d.euler import euler2quat
+from transforms3d.euler import euler2mat, euler2quat
 
 from gyro_denoise_ros.recordings.simulator.body import move_body
 from gyro_denoise_ros.recordings.simulator.imu import read_imu
 from gyro_denoise_ros.recordings.simulator.route import drive_route
-from gyro_denoise_ros.recordings.simulator.scenario import Gnss, Scenario, Vector, Wheels
+from gyro_denoise_ros.recordings.simulator.scenario import (
+    Gnss,
+    HeadingSource,
+    PoseSource,
+    Scenario,
+    Vector,
+    Wheels,
+)
 from gyro_denoise_ros.recordings.simulator.signals import wander
 from gyro_denoise_ros.samples import (
     Batch,
     Fix,
     Floats,
     GnssVelocity,
+    Heading,
     Ints,
     Message,
     Mounting,
+    PoseFix,
     RawImu,
     WheelSpeed,
 )
@@ -62,8 +73,8 @@ class Drive:
 
 def simulate(scenario: Scenario) -> Drive:
     """Each part has a random stream of its own, so changing a sensor leaves the route alone."""
-    route_rng, road_rng, imu_rng, gnss_rng, wheel_rng = (
-        np.random.default_rng([scenario.seed, part]) for part in range(5)
+    route_rng, road_rng, imu_rng, gnss_rng, wheel_rng, pose_rng, heading_rng = (
+        np.random.default_rng([scenario.seed, part]) for part in range(7)
     )
     rate = scenario.imu.rate
     count = round((sum(leg.duration for leg in scenario.legs) or scenario.duration) * rate) + 1
@@ -98,13 +109,16 @@ def simulate(scenario: Scenario) -> Drive:
     )
     aids: list[Message] = []
     if scenario.tf:
-        w, x, y, z = euler2quat(*scenario.imu.mounting).tolist()
-        now = scenario.start_ns
-        aids.append(Mounting(now, now, (x, y, z, w), scenario.imu.position, offset))
+        now, orientation = scenario.start_ns, _quaternion(*scenario.imu.mounting)
+        aids.append(Mounting(now, now, orientation, scenario.imu.position, offset))
     if scenario.gnss:
         aids += _receive(scenario, scenario.gnss, time, antenna, gnss_rng)
     if scenario.wheels:
         aids += _count_wheels(scenario, scenario.wheels, truth, wheel_rng)
+    if scenario.poses:
+        aids += _locate(scenario, scenario.poses, truth, pose_rng)
+    if scenario.headings:
+        aids += _read_headings(scenario, scenario.headings, truth, heading_rng)
     aids.sort(key=lambda aid: aid.arrival_ns)
     unknown = np.zeros((2, count, 3))
     return Drive(RawImu(stamps.copy(), stamps.copy(), gyro, accel, *unknown), aids, truth)
@@ -112,6 +126,26 @@ def simulate(scenario: Scenario) -> Drive:
 
 def _stamps(scenario: Scenario, time: Floats) -> Ints:
     return scenario.start_ns + np.round(time * 1e9).astype(np.int64)
+
+
+def _quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, float, float]:
+    w, x, y, z = euler2quat(roll, pitch, yaw).tolist()
+    return x, y, z, w
+
+
+def _deliver(
+    scenario: Scenario, when: Floats, latency: float, *columns: Floats | Ints
+) -> Iterator[tuple[Any, ...]]:
+    """The arrival time and the row of each reading that was made outside the tunnels."""
+    heard = np.ones(len(when), np.bool_)
+    for start, duration in scenario.tunnels:
+        heard &= (when < start) | (when >= start + duration)
+    arrivals = _stamps(scenario, when + latency)
+    return zip(*(column[heard].tolist() for column in (arrivals, *columns)), strict=True)
+
+
+def _interpolate(when: Floats, time: Floats, columns: Floats) -> Floats:
+    return np.column_stack([np.interp(when, time, column) for column in columns.T])
 
 
 def _on_the_globe(origin: Vector, position: Floats) -> tuple[Floats, Floats, Floats]:
@@ -131,25 +165,20 @@ def _receive(
     sigma = gnss.sigma * np.array([1.0, 1.0, 2.0])
     error = 0.98 * np.column_stack([wander(rng, when, 20.0) for _ in range(3)])
     error += 0.2 * rng.standard_normal(error.shape)
-    position = np.column_stack([np.interp(when, time, x) for x in antenna.T]) + sigma * error
+    position = _interpolate(when, time, antenna) + sigma * error
     latitude, longitude, convergence = _on_the_globe(scenario.origin, position)
     east, north, up = (np.interp(when, time, np.gradient(x, time[1] - time[0])) for x in antenna.T)
     level = (east + 1j * north) * np.exp(1j * convergence)
     velocity = np.column_stack((level.real, level.imag, up))
     velocity += rng.normal(0, gnss.velocity_sigma or 0.0, velocity.shape)
 
-    heard = np.ones(len(when), np.bool_)
-    for start, duration in scenario.tunnels:
-        heard &= (when < start) | (when >= start + duration)
     variance = (gnss.sigma**2, gnss.sigma**2, 4 * gnss.sigma**2)
-    columns = (
-        _stamps(scenario, when - gnss.clock_offset),
-        _stamps(scenario, when + gnss.latency),
-        np.column_stack((latitude, longitude, scenario.origin[2] + position[:, 2])),
-        velocity,
-    )
+    places = np.column_stack((latitude, longitude, scenario.origin[2] + position[:, 2]))
+    stamps = _stamps(scenario, when - gnss.clock_offset)
     aids: list[Message] = []
-    for stamp, arrival, place, speeds in zip(*(c[heard].tolist() for c in columns), strict=True):
+    for arrival, stamp, place, speeds in _deliver(
+        scenario, when, gnss.latency, stamps, places, velocity
+    ):
         aids.append(Fix(stamp, arrival, place[0], place[1], place[2], variance))
         if gnss.velocity_sigma is not None:
             aids.append(GnssVelocity(stamp, arrival, tuple(speeds)))
@@ -161,6 +190,34 @@ def _count_wheels(
 ) -> list[Message]:
     when = np.arange(0, truth.time[-1], 1 / wheels.rate)
     speed = np.interp(when, truth.time, truth.speed)
+    speed *= 1 + scenario.vehicle.wheel_slip * np.abs(np.interp(when, truth.time, truth.yaw_rate))
     speed = wheels.scale * speed + (speed != 0) * rng.normal(0, wheels.sigma, len(when))
     readings = zip(_stamps(scenario, when).tolist(), speed.tolist(), strict=True)
     return [WheelSpeed(stamp, stamp, value) for stamp, value in readings]
+
+
+def _locate(
+    scenario: Scenario, source: PoseSource, truth: Truth, rng: np.random.Generator
+) -> list[Message]:
+    when = np.arange(0, truth.time[-1], 1 / source.rate)
+    position = _interpolate(when, truth.time, truth.position) @ euler2mat(0, 0, source.frame_yaw).T
+    position += rng.normal(source.frame_position, source.sigma, position.shape)
+    angles = _interpolate(when, truth.time, np.column_stack((truth.roll, truth.pitch, truth.yaw)))
+    angles[:, 2] += rng.normal(source.frame_yaw, source.yaw_sigma, len(when))
+    variance = (source.sigma**2, source.sigma**2, source.sigma**2, source.yaw_sigma**2)
+    rows = _deliver(scenario, when, source.latency, _stamps(scenario, when), position, angles)
+    return [
+        PoseFix(stamp, arrival, tuple(place), _quaternion(*attitude), variance)
+        for arrival, stamp, place, attitude in rows
+    ]
+
+
+def _read_headings(
+    scenario: Scenario, source: HeadingSource, truth: Truth, rng: np.random.Generator
+) -> list[Message]:
+    when = np.arange(0, truth.time[-1], 1 / source.rate)
+    convergence = _on_the_globe(scenario.origin, _interpolate(when, truth.time, truth.position))[2]
+    yaw = np.interp(when, truth.time, truth.yaw) + convergence
+    yaw = np.angle(np.exp(1j * (yaw + rng.normal(source.offset, source.sigma, len(when)))))
+    rows = _deliver(scenario, when, source.latency, _stamps(scenario, when), yaw)
+    return [Heading(stamp, arrival, value, source.sigma**2) for arrival, stamp, value in rows]

@@ -1,4 +1,4 @@
-"""What an IMU fixed to the body reads. A sample is the mean over the period before its stamp."""
+"""What an IMU fixed to the body reads."""
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -27,7 +27,8 @@ def read_imu(
     def measure(
         true: Floats, noise: float, bias: float, walk: float, scale: float
     ) -> tuple[Floats, Floats]:
-        true = true.reshape(-1, stride, 3).mean(axis=1) @ mat_bs
+        periods = true.reshape(-1, stride, 3)
+        true = (periods[:, -1] if model.aliased else periods.mean(axis=1)) @ mat_bs
         root = np.sqrt(model.rate)
         offset = rng.normal(0, bias, 3) + rng.normal(0, walk / root, true.shape).cumsum(axis=0)
         read = true * rng.normal(1, scale, 3) + offset + rng.normal(0, noise * root, true.shape)

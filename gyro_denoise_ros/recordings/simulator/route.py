@@ -53,7 +53,7 @@ def _ramp_time(change: Floats, vehicle: Vehicle) -> Floats:
 
 def _random_legs(vehicle: Vehicle, rng: np.random.Generator) -> Iterator[Leg]:
     """Cruising, with a junction, a stop or some manoeuvring between one stretch and the next."""
-    speed = 0.0
+    speed, direction = 0.0, 1
     walking = min(1.5, 0.4 * vehicle.top_speed)
 
     def reach(target: float, hold: float = 0.0) -> Leg:
@@ -70,13 +70,15 @@ def _random_legs(vehicle: Vehicle, rng: np.random.Generator) -> Iterator[Leg]:
 
     yield Leg(rng.uniform(6, 12), 0.0)
     while True:
-        cruise = rng.uniform(0.45, 1.0) * vehicle.top_speed
+        if vehicle.reversing and speed == 0:
+            direction = -1 if rng.random() < vehicle.reversing else 1
+        cruise = rng.uniform(vehicle.slowest_cruise, 1.0) * vehicle.top_speed
         for _ in range(rng.integers(1, 3) + 3 * (cruise > TOWN_SPEED)):
-            yield reach(cruise * rng.uniform(0.85, 1.0), rng.uniform(1, 8))
+            yield reach(direction * cruise * rng.uniform(0.85, 1.0), rng.uniform(1, 8))
             yield turn(rng.uniform(0.1, 0.7), rng.uniform(0.1, 0.6))
         event = rng.random()
         if event < 0.55:
-            yield reach(min(cruise, rng.uniform(3, 8)))
+            yield reach(direction * min(cruise, rng.uniform(3, 8)))
             yield turn(math.pi / 2 * rng.uniform(0.7, 1.2), rng.uniform(0.6, 1.0))
             continue
         yield reach(0.0, rng.uniform(3, 20))

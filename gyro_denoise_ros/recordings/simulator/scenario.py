@@ -1,7 +1,7 @@
 """What to simulate. `base_link` is the middle of the rear axle; units are SI and radians."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Vector = tuple[float, float, float]
 
@@ -43,6 +43,16 @@ class Vehicle:
     idle: float = 0.06
     """The engine's vibration in m/s², which goes on at a stop."""
     idle_frequency: float = 27.0
+    slowest_cruise: float = 0.45
+    """The lowest cruising speed on a random route, as a share of `top_speed`."""
+    reversing: float = 0.0
+    """The chance that a random route goes on backward after a stop, besides short manoeuvres."""
+    skid: float = 0.0
+    """How far ahead of `base_link` it pivots, so that `base_link` slides outward in a turn."""
+    wheel_slip: float = 0.0
+    """The share by which the wheels over-read, per rad/s of turn."""
+    banks: bool = False
+    """It leans into turns, as a two-wheeler must."""
 
 
 CAR = Vehicle()
@@ -59,6 +69,25 @@ ROBOT = Vehicle(
     side_slip=0.0,
     rattle=0.25,
     idle=0.0,
+)
+SKID_STEER = replace(ROBOT, side_slip=0.1, skid=0.15, wheel_slip=0.3, reversing=0.3, rattle=0.4)
+SLOW_ROBOT = replace(
+    ROBOT, top_speed=0.5, slowest_cruise=0.25, acceleration=0.3, cornering=0.1, rattle=0.1
+)
+TWO_WHEELER = Vehicle(
+    top_speed=7.0,
+    acceleration=0.8,
+    cornering=1.8,
+    weave=0.2,
+    turning_radius=2.5,
+    wheelbase=1.1,
+    wheel_radius=0.34,
+    suspension=5.0,
+    lean=0.0,
+    side_slip=0.0,
+    rattle=0.3,
+    idle=0.0,
+    banks=True,
 )
 
 
@@ -80,6 +109,8 @@ class ImuModel:
     accel_bias: float = 0.06
     accel_walk: float = 1e-4
     accel_scale: float = 3e-3
+    aliased: bool = False
+    """A sample is the value at its stamp, with no anti-alias filter, not the period's mean."""
 
 
 PERFECT_IMU = ImuModel(
@@ -119,6 +150,31 @@ class Wheels:
 
 
 @dataclass(frozen=True)
+class PoseSource:
+    """SLAM or motion capture: `base_link` in a fixed, level frame of its own, with white noise."""
+
+    rate: float = 10.0
+    sigma: float = 0.03
+    yaw_sigma: float = 0.01
+    latency: float = 0.0
+    frame_position: Vector = (0.0, 0.0, 0.0)
+    """The start of the drive, in that frame."""
+    frame_yaw: float = 0.0
+    """Added to a yaw from east, to have it in that frame."""
+
+
+@dataclass(frozen=True)
+class HeadingSource:
+    """Two antennas or a compass, with white noise."""
+
+    rate: float = 5.0
+    sigma: float = 0.01
+    latency: float = 0.0
+    offset: float = 0.0
+    """Added to the true yaw."""
+
+
+@dataclass(frozen=True)
 class Scenario:
     """One drive. The same scenario always gives the same samples."""
 
@@ -131,10 +187,12 @@ class Scenario:
     imu: ImuModel = ImuModel()
     gnss: Gnss | None = Gnss()
     wheels: Wheels | None = None
+    poses: PoseSource | None = None
+    headings: HeadingSource | None = None
     tf: bool = False
     """Send a `Mounting` aid with the sensors' true poses."""
     tunnels: Sequence[tuple[float, float]] = ()
-    """Start and duration of each stretch without GNSS."""
+    """Start and duration of each stretch without GNSS, poses or headings."""
     slope: float = 0.025
     """Root mean square gradient of the road."""
     roughness: float = 1.0

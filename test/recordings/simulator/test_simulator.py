@@ -4,20 +4,33 @@ import numpy as np
 import pytest
 from pyproj import Geod
 from transforms3d.axangles import axangle2mat
-from transforms3d.euler import euler2mat
+from transforms3d.euler import euler2mat, quat2euler
 
 from gyro_denoise_ros.recordings.simulator import (
     CAR,
     MOTORWAY_CAR,
     PERFECT_IMU,
     ROBOT,
+    SKID_STEER,
+    SLOW_ROBOT,
+    TWO_WHEELER,
     Gnss,
+    HeadingSource,
     Leg,
+    PoseSource,
     Scenario,
     Wheels,
     simulate,
 )
-from gyro_denoise_ros.samples import GRAVITY, Fix, GnssVelocity, Mounting, WheelSpeed
+from gyro_denoise_ros.samples import (
+    GRAVITY,
+    Fix,
+    GnssVelocity,
+    Heading,
+    Mounting,
+    PoseFix,
+    WheelSpeed,
+)
 
 
 @pytest.mark.parametrize("rate", [50.0, 200.0])
@@ -89,3 +102,61 @@ def test_aids_follow_the_truth_on_their_own_clock():
         0, abs=0.03
     )
     assert np.mean([wheel.speed for wheel in wheels]) == pytest.approx(10.2, abs=0.01)
+
+
+def test_a_skid_steer_slides_outward_and_its_wheels_over_read_in_a_turn():
+    scenario = Scenario(
+        legs=[Leg(10, 1, 0.5)], vehicle=SKID_STEER, gnss=None, wheels=Wheels(scale=1)
+    )
+    drive = simulate(scenario)
+    velocity = np.gradient(drive.truth.position[:, :2] @ (1, 1j), drive.truth.time)
+    assert np.mean((velocity / np.exp(1j * drive.truth.yaw)).imag) == pytest.approx(
+        -0.125, abs=0.01
+    )
+    assert np.mean([wheel.speed for wheel in drive.aids]) == pytest.approx(1.15, abs=0.01)
+
+
+def test_a_slow_robot_cruises_backward_if_it_may():
+    vehicle = replace(SLOW_ROBOT, reversing=0.5)
+    speed = simulate(Scenario(duration=600, vehicle=vehicle, gnss=None)).truth.speed
+    assert np.abs(speed).max() < 0.6
+    assert min(np.mean(speed < -0.1), np.mean(speed > 0.1)) > 0.15
+
+
+def test_a_two_wheeler_feels_no_side_force():
+    drive = simulate(Scenario(legs=[Leg(10, 6, 0.3)], vehicle=TWO_WHEELER, imu=PERFECT_IMU))
+    assert drive.truth.roll == pytest.approx(-0.18, abs=0.01)
+    assert drive.imu.accel[:, 1].mean() == pytest.approx(0, abs=0.05)
+
+
+def test_an_aliased_imu_keeps_the_vibration_that_a_filter_removes():
+    filtered, aliased = (
+        simulate(Scenario(legs=[Leg(20, 0)], imu=replace(PERFECT_IMU, rate=10.0, aliased=choice)))
+        for choice in (False, True)
+    )
+    assert aliased.imu.accel[:, 2].std() > 5 * filtered.imu.accel[:, 2].std()
+
+
+def test_poses_and_headings_follow_the_truth_in_their_own_frames():
+    poses = PoseSource(
+        sigma=1e-3, yaw_sigma=1e-3, latency=0.1, frame_position=(5, 0, 1), frame_yaw=1
+    )
+    headings = HeadingSource(sigma=1e-3, offset=0.3)
+    legs = [Leg(30, 2, 0.2)]
+    drive = simulate(
+        Scenario(legs=legs, gnss=None, poses=poses, headings=headings, tunnels=[(10, 5)])
+    )
+    assert [sum(isinstance(aid, kind) for aid in drive.aids) for kind in (PoseFix, Heading)] == [
+        250,
+        125,
+    ]
+    for aid in drive.aids:
+        row = np.searchsorted(drive.truth.stamp_ns, aid.stamp_ns - 1000)
+        if isinstance(aid, PoseFix):
+            place = euler2mat(0, 0, 1) @ drive.truth.position[row] + (5, 0, 1)
+            assert aid.position == pytest.approx(place, abs=0.01)
+            assert aid.arrival_ns - aid.stamp_ns == pytest.approx(1e8, abs=2)
+            yaw = quat2euler(np.roll(aid.orientation, 1))[2] - 1
+        else:
+            yaw = aid.yaw - 0.3
+        assert np.exp(1j * yaw) == pytest.approx(np.exp(1j * drive.truth.yaw[row]), abs=0.01)
