@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 import relay
 
+from gyro_denoise_ros.messages.decode import stamp_of
 from gyro_denoise_ros.messages.encode import TYPES
-from gyro_denoise_ros.nodes.links import stamp_of
-from gyro_denoise_ros.nodes.listener import Listener
-from gyro_denoise_ros.nodes.player import SETTLING, Player
-from gyro_denoise_ros.nodes.process import lone_node, wait_until
-from gyro_denoise_ros.nodes.stage import REPORT_PERIOD
+from gyro_denoise_ros.nodes.common.process import lone_node, wait_until
+from gyro_denoise_ros.nodes.common.stage import REPORT_PERIOD
 from gyro_denoise_ros.nodes.trial import running
+from gyro_denoise_ros.nodes.trial.listener import Listener
+from gyro_denoise_ros.nodes.trial.player import SETTLING, Player
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.inputs import Sent, input_messages
 from gyro_denoise_ros.recordings.simulator import ImuModel, Scenario, simulate

@@ -48,8 +48,8 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.recordings.inputs import input_messages
 
     with needing_ros():
-        from gyro_denoise_ros.nodes.player import SETTLING, Player
-        from gyro_denoise_ros.nodes.process import lone_node
+        from gyro_denoise_ros.nodes.common.process import lone_node
+        from gyro_denoise_ros.nodes.trial.player import SETTLING, Player
 
     rate, base_frame = checked_rate(args), options.settings_from(args).base_link_frame
     topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic

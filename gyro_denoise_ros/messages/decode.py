@@ -66,6 +66,12 @@ def stamp_ns(message: Any) -> int:
     return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
 
 
+def stamp_of(payload: bytes) -> int:
+    """The time at the start of a serialised message: its header's, or a Clock's."""
+    sec, nanosec = struct.unpack_from("<iI" if payload[1] & 1 else ">iI", payload, 4)
+    return int(sec * 1_000_000_000 + nanosec)
+
+
 def decode_fix(message: Any, arrival_ns: int) -> Fix:
     """From a NavSatFix. A covariance whose type is UNKNOWN means nothing, so it becomes zero."""
     known = message.position_covariance_type != 0

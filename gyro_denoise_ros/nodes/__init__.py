@@ -1,4 +1,9 @@
-"""Thin adapters between ROS and the stages: the only package that imports rclpy."""
+"""Thin adapters between ROS and the stages: the only package that imports rclpy.
+
+`denoiser`, `speednet` and `ekf` are the nodes, and `main` has their executables. `common` is what
+they share, `ekf_parts` the ekf node's inputs and files, `split` the links between separate
+processes, and `trial` the harness that plays a drive into them.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -6,10 +6,11 @@ from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.messages.encode import IMU_TYPES
-from gyro_denoise_ros.nodes import links, qos
-from gyro_denoise_ros.nodes.feed import ImuFeed, Sample, decoded
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.feed import ImuFeed, Sample, decoded
+from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.speednet import SpeedNetNode
-from gyro_denoise_ros.nodes.stage import StageNode
+from gyro_denoise_ros.nodes.split import links
 from gyro_denoise_ros.samples import Imu
 
 

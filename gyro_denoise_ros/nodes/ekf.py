@@ -10,12 +10,13 @@ from std_srvs.srv import Empty, Trigger
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages.encode import POSE_TYPES
 from gyro_denoise_ros.navigation.navigator import Navigator
-from gyro_denoise_ros.nodes import links, qos
-from gyro_denoise_ros.nodes.aids import Aids
-from gyro_denoise_ros.nodes.bookmark import Bookmark
-from gyro_denoise_ros.nodes.keeper import Keeper
-from gyro_denoise_ros.nodes.stage import StageNode
-from gyro_denoise_ros.nodes.upstream import Upstream
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.stage import StageNode
+from gyro_denoise_ros.nodes.ekf_parts.aids import Aids
+from gyro_denoise_ros.nodes.ekf_parts.calibration_file import CalibrationFile
+from gyro_denoise_ros.nodes.ekf_parts.resume_file import ResumeFile
+from gyro_denoise_ros.nodes.split import links
+from gyro_denoise_ros.nodes.split.upstream import Upstream
 from gyro_denoise_ros.samples import Imu, Speeds
 
 
@@ -27,15 +28,17 @@ class EkfNode(StageNode):
         self._composed = composed
         self._upstream: Upstream | None = None
         settings, log = self.settings, self.get_logger()
-        self._keeper = Keeper(settings.calibration_file) if settings.calibration_file else None
-        self._bookmark = Bookmark(settings.resume_file) if settings.resume_file else None
-        calibration = self._keeper.load() if self._keeper else None
-        if self._keeper and calibration is None:
-            log.warning(f"{self._keeper.path} does not exist yet: starting cold")
-        if self._bookmark and settings.datum in ((), self._bookmark.datum[:3]):
-            settings = replace(settings, datum=self._bookmark.datum)
+        self._calibration = (
+            CalibrationFile(settings.calibration_file) if settings.calibration_file else None
+        )
+        self._resume = ResumeFile(settings.resume_file) if settings.resume_file else None
+        calibration = self._calibration.load() if self._calibration else None
+        if self._calibration and calibration is None:
+            log.warning(f"{self._calibration.path} does not exist yet: starting cold")
+        if self._resume and settings.datum in ((), self._resume.datum[:3]):
+            settings = replace(settings, datum=self._resume.datum)
         self._navigator = Navigator(settings, calibration)
-        if self._bookmark and self._bookmark.restore(self._navigator):
+        if self._resume and self._resume.restore(self._navigator):
             log.warning("restarted: odom and map go on from the last pose that was published")
 
     def start(self) -> None:
@@ -64,8 +67,8 @@ class EkfNode(StageNode):
         poses, adapted = self._navigator.process(imu, speeds)
         if poses:
             self.publish(self.encoder.poses(poses))
-            if self._bookmark:
-                self._bookmark.write(poses, self._navigator.datum())
+            if self._resume:
+                self._resume.write(poses, self._navigator.datum())
         return adapted
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
@@ -74,8 +77,8 @@ class EkfNode(StageNode):
             self._navigator.health,
             *(self._upstream.describe(now) if self._upstream else ()),
         ]
-        if self._keeper and self._keeper.failure:
-            now.warnings["save"] = self._keeper.failure
+        if self._calibration and self._calibration.failure:
+            now.warnings["save"] = self._calibration.failure
         if status.mode == "fault":  # Poses still flow, but they are wrong.
             now.faults |= self._navigator.health.warnings
         faulty = any(health.faults for health in (now, *healths))
@@ -118,19 +121,19 @@ class EkfNode(StageNode):
         return response
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._keeper:
-            self._keeper.save(self._navigator.calibration()).result()
-            response.success = not self._keeper.failure
-            response.message = self._keeper.failure or f"saved {self._keeper.path}"
+        if self._calibration:
+            self._calibration.save(self._navigator.calibration()).result()
+            response.success = not self._calibration.failure
+            response.message = self._calibration.failure or f"saved {self._calibration.path}"
         else:
             response.message = "there is nowhere to save: set the calibration_file parameter"
         return response
 
     def _autosave(self, *, wait: bool = False) -> None:
         """A node that has seen no sample has learned nothing, and leaves the file alone."""
-        if self._keeper and self.active and self.source.count:
-            saved = self._keeper.save(self._navigator.calibration())
+        if self._calibration and self.active and self.source.count:
+            saved = self._calibration.save(self._navigator.calibration())
             if wait:
                 saved.result()
-                if self._keeper.failure:
-                    self.get_logger().error(self._keeper.failure)
+                if self._calibration.failure:
+                    self.get_logger().error(self._calibration.failure)

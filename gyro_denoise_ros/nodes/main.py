@@ -35,7 +35,7 @@ def _main(which: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with needing_ros():
-            from gyro_denoise_ros.nodes.serve import serve
+            from gyro_denoise_ros.nodes.common.serve import serve
         serve(which, sys.argv)
     except InputError as error:
         print(f"{program}: error: {' '.join(str(error).split())}", file=sys.stderr)

@@ -7,10 +7,11 @@ from std_msgs.msg import Float64MultiArray
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.messages.encode import SPEED_TYPES
-from gyro_denoise_ros.nodes import links, qos
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.feed import ImuFeed, Sample, decoded
+from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.ekf import EkfNode
-from gyro_denoise_ros.nodes.feed import ImuFeed, Sample, decoded
-from gyro_denoise_ros.nodes.stage import StageNode
+from gyro_denoise_ros.nodes.split import links
 from gyro_denoise_ros.samples import Floats, Imu, Speeds
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.speed.adaptation import adapt

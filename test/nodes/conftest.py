@@ -14,10 +14,10 @@ from lifecycle_msgs.srv import GetState
 
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.messages.encode import TYPES
-from gyro_denoise_ros.nodes.listener import Listener
-from gyro_denoise_ros.nodes.player import Player
-from gyro_denoise_ros.nodes.process import lone_node, wait_until
+from gyro_denoise_ros.nodes.common.process import lone_node, wait_until
 from gyro_denoise_ros.nodes.trial import isolate, running
+from gyro_denoise_ros.nodes.trial.listener import Listener
+from gyro_denoise_ros.nodes.trial.player import Player
 from gyro_denoise_ros.params import NODE_NAMES
 from gyro_denoise_ros.pipeline import warm_up
 from gyro_denoise_ros.recordings.bag import Recording

@@ -13,7 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu
 
 from gyro_denoise_ros.messages.decode import stamp_ns
-from gyro_denoise_ros.nodes.links import time_message
+from gyro_denoise_ros.nodes.common.timing import time_message
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.simulator import Leg, Scenario, simulate
 from gyro_denoise_ros.samples import GRAVITY, Fix, Mounting, RawImu, WheelSpeed

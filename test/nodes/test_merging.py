@@ -5,9 +5,9 @@ import struct
 import numpy as np
 import pytest
 
-from gyro_denoise_ros.nodes.feed import Sample
-from gyro_denoise_ros.nodes.links import stamp_of
-from gyro_denoise_ros.nodes.merging import Bypass
+from gyro_denoise_ros.messages.decode import stamp_of
+from gyro_denoise_ros.nodes.common.feed import Sample
+from gyro_denoise_ros.nodes.split.merging import Bypass
 
 STEP_NS, PATIENCE_NS = 10_000_000, 500_000_000
 

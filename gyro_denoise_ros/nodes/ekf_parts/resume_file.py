@@ -33,7 +33,7 @@ TURN_RATE = 0.1
 """rad/s, as a sigma, for that time."""
 
 
-class Bookmark:
+class ResumeFile:
     """The newest pose, overwritten in place by one small write, which a kill cannot tear."""
 
     def __init__(self, file: str) -> None:
@@ -58,9 +58,9 @@ class Bookmark:
             return False
         absence = min(abs(time.time() - last["time"]), LONGEST_ABSENCE)
         reach, turn = absence * (abs(last["speed"]) + 1.0), min(absence * TURN_RATE, math.pi)
-        doubt = np.array([reach, reach, reach / 10, 0.0, 0.0, turn])
+        sigma = np.array([reach, reach, reach / 10, 0.0, 0.0, turn])
         navigator.start_odom_at(last["odom"][:3], last["odom"][3:])
-        covariance = np.diag(last["map_variance"] + doubt**2)
+        covariance = np.diag(last["map_variance"] + sigma**2)
         navigator.set_pose(last["map"][:3], last["map"][3:], covariance)
         return True
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-from gyro_denoise_ros.nodes import links, qos
-from gyro_denoise_ros.nodes.links import time_message
-from gyro_denoise_ros.nodes.process import message_type, wait_until
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.process import message_type, wait_until
+from gyro_denoise_ros.nodes.common.timing import time_message
+from gyro_denoise_ros.nodes.split import links
 from gyro_denoise_ros.recordings.inputs import Sent
 from gyro_denoise_ros.recordings.topics import FIX, IMU, TF, TWIST
 

@@ -10,11 +10,12 @@ from sensor_msgs.msg import PointCloud2
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.messages.decode import stamp_ns
-from gyro_denoise_ros.nodes import links, qos
-from gyro_denoise_ros.nodes.feed import ImuFeed, Sample, decoded
-from gyro_denoise_ros.nodes.merging import Bypass, Hold
-from gyro_denoise_ros.nodes.stage import StageNode
-from gyro_denoise_ros.nodes.timing import with_receipt
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.feed import ImuFeed, Sample, decoded
+from gyro_denoise_ros.nodes.common.stage import StageNode
+from gyro_denoise_ros.nodes.common.timing import with_receipt
+from gyro_denoise_ros.nodes.split import links
+from gyro_denoise_ros.nodes.split.merging import Bypass, Hold
 from gyro_denoise_ros.samples import Imu, Speeds
 from gyro_denoise_ros.settings import Settings
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gyro_denoise_ros.nodes.feed import Sample
-from gyro_denoise_ros.nodes.links import stamp_of
+from gyro_denoise_ros.messages.decode import stamp_of
+from gyro_denoise_ros.nodes.common.feed import Sample
 from gyro_denoise_ros.samples import Imu, Speeds
 
 KEPT_ROWS = 600
@@ -66,13 +66,13 @@ class Hold:
 
     patience_ns: int
     waits: bool
-    _held: Imu | None = None
+    _waiting: Imu | None = None
     _rows: dict[int, Speeds] = field(default_factory=dict)
     _newest_row: int = -1
     _since_ns: int | None = None
 
     def add_samples(self, imu: Imu) -> None:
-        self._held = Imu.join([self._held, imu]) if self._held else imu
+        self._waiting = Imu.join([self._waiting, imu]) if self._waiting else imu
 
     def add_row(self, row: Speeds) -> None:
         self.waits, self._newest_row = True, int(row.stamp_ns[0])
@@ -82,7 +82,7 @@ class Hold:
 
     def release(self, now_ns: int) -> tuple[Imu, Speeds | None] | None:
         """The samples that need wait no longer, with their rows."""
-        imu = self._held
+        imu = self._waiting
         if not imu:
             return None
         end, rows = len(imu), []
@@ -99,5 +99,5 @@ class Hold:
             self._since_ns = None
         if end == 0:
             return None
-        imu, self._held = (imu, None) if end == len(imu) else (imu[:end], imu[end:])
+        imu, self._waiting = (imu, None) if end == len(imu) else (imu[:end], imu[end:])
         return imu, Speeds.join(rows) if rows else None

@@ -8,8 +8,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
-from gyro_denoise_ros.nodes.process import message_type, new_executor
-from gyro_denoise_ros.nodes.timing import with_receipt
+from gyro_denoise_ros.nodes.common.process import message_type, new_executor
+from gyro_denoise_ros.nodes.common.timing import with_receipt
 
 
 class Listener:
@@ -21,7 +21,7 @@ class Listener:
         self._types = {topic: message_type(kind) for topic, kind in types.items()}
         for topic, kind in self._types.items():
             node.create_subscription(
-                kind, topic, self._keeper(topic), QoSProfile(depth=4000), raw=True
+                kind, topic, self._collector(topic), QoSProfile(depth=4000), raw=True
             )
         self._done = Event()
         self._thread = Thread(target=self._spin, args=(node,))
@@ -39,7 +39,7 @@ class Listener:
             deserialize_message(data, self._types[topic]) for data in self.payloads[topic][rows]
         ]
 
-    def _keeper(self, topic: str) -> Callable[..., None]:
+    def _collector(self, topic: str) -> Callable[..., None]:
         def keep(payload: bytes, received: int) -> None:
             self.received_ns[topic].append(received)
             self.payloads[topic].append(payload)

@@ -11,9 +11,9 @@ from tf2_msgs.msg import TFMessage
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages import decode
 from gyro_denoise_ros.messages.frames import StaticFrames
-from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.stage import StageNode
-from gyro_denoise_ros.nodes.timing import with_receipt
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.stage import StageNode
+from gyro_denoise_ros.nodes.common.timing import with_receipt
 from gyro_denoise_ros.samples import Message
 
 TIMEOUT = 3.0

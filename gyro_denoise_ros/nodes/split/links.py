@@ -1,15 +1,14 @@
 """What separate nodes tell each other beyond the public topics, in standard message types."""
 
-import struct
 from dataclasses import fields
 
 import numpy as np
-from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Vector3, Vector3Stamped
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from gyro_denoise_ros.messages.decode import stamp_ns
+from gyro_denoise_ros.nodes.common.timing import time_message
 from gyro_denoise_ros.samples import FEATURES, Speeds
 
 BIAS = "imu/gyro_bias"
@@ -27,17 +26,6 @@ _COLUMNS = [
 ]
 _SCALARS = len(_COLUMNS) - 1
 _ROW_BYTES = 8 * (_SCALARS + FEATURES)
-
-
-def stamp_of(payload: bytes) -> int:
-    """The time at the start of a serialised message: its header's, or a Clock's."""
-    sec, nanosec = struct.unpack_from("<iI" if payload[1] & 1 else ">iI", payload, 4)
-    return int(sec * 1_000_000_000 + nanosec)
-
-
-def time_message(nanoseconds: int) -> Time:
-    sec, nanosec = divmod(nanoseconds, 1_000_000_000)
-    return Time(sec=sec, nanosec=nanosec)
 
 
 def bias_message(stamp: int, frame: str, bias: list[float]) -> Vector3Stamped:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sensor_msgs.msg import Imu as ImuMessage
 
 from gyro_denoise_ros.messages.decode import decode_frame, decode_imu, decode_imus
-from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.stage import StageNode
-from gyro_denoise_ros.nodes.timing import with_receipt
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.stage import StageNode
+from gyro_denoise_ros.nodes.common.timing import with_receipt
 from gyro_denoise_ros.samples import RawImu
 
 QUEUED_NS = 3_000_000

@@ -8,11 +8,11 @@ from rclpy.logging import get_logger
 from rclpy.task import Future
 
 from gyro_denoise_ros.compiling import announcing
+from gyro_denoise_ros.nodes.common.process import new_executor, ros
+from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.denoiser import DenoiserNode
 from gyro_denoise_ros.nodes.ekf import EkfNode
-from gyro_denoise_ros.nodes.process import new_executor, ros
 from gyro_denoise_ros.nodes.speednet import SpeedNetNode
-from gyro_denoise_ros.nodes.stage import StageNode
 from gyro_denoise_ros.pipeline import warm_up
 
 

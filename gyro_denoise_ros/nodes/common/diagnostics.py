@@ -8,9 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from gyro_denoise_ros.health import Health
-from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.links import time_message
-from gyro_denoise_ros.nodes.timing import Timing
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.timing import Timing, time_message
 
 LOG_PERIOD = 30.0
 QUIET_REPORTS = 4
@@ -23,7 +22,7 @@ class Watch:
     def __init__(self, topic: str, timeout: float) -> None:
         self.topic = topic
         self.count = 0
-        self.mend = "start its publisher, or remap it"
+        self.remedy = "start its publisher, or remap it"
         self._timeout = timeout
         self._last = time.monotonic()
 
@@ -42,7 +41,7 @@ class Watch:
             return ""
         if self.count:
             return f"{self.topic} stopped {seconds:.0f} s ago"
-        return f"nothing has arrived on {self.topic}: {self.mend}"
+        return f"nothing has arrived on {self.topic}: {self.remedy}"
 
 
 class Reporter:

@@ -7,7 +7,7 @@ from gyro_denoise_ros.files import user_path
 from gyro_denoise_ros.navigation.calibration import Calibration, load_calibration, save_calibration
 
 
-class Keeper:
+class CalibrationFile:
     """Saves on a thread of its own, since a slow disk must not hold up odometry."""
 
     def __init__(self, file: str) -> None:

@@ -12,11 +12,11 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages.encode import Encoded, Encoder
-from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.diagnostics import Reporter, Watch
-from gyro_denoise_ros.nodes.parameters import declare_settings
-from gyro_denoise_ros.nodes.process import RCLError, message_type
-from gyro_denoise_ros.nodes.timing import Timing, take_over_clock
+from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.diagnostics import Reporter, Watch
+from gyro_denoise_ros.nodes.common.parameters import declare_settings
+from gyro_denoise_ros.nodes.common.process import RCLError, message_type
+from gyro_denoise_ros.nodes.common.timing import Timing, take_over_clock
 
 REPORT_PERIOD = 1.0
 BEHIND_SECONDS = 0.5
@@ -47,7 +47,7 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         }
         self.source = self.watch(source, self.settings.sensor_timeout)
         if source == "imu/data_denoised":
-            self.source.mend = "see what the denoiser node says"
+            self.source.remedy = "see what the denoiser node says"
         self.backlog = 0.0
         """The longest that a sample has waited in the queue since the last report, in seconds."""
         self._reporter = Reporter(self, self.timing)

@@ -11,9 +11,9 @@ from typing import IO, Any
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.messages.encode import TYPES
-from gyro_denoise_ros.nodes.listener import Listener
-from gyro_denoise_ros.nodes.player import SETTLING, Player
-from gyro_denoise_ros.nodes.process import lone_node, wait_until
+from gyro_denoise_ros.nodes.common.process import lone_node, wait_until
+from gyro_denoise_ros.nodes.trial.listener import Listener
+from gyro_denoise_ros.nodes.trial.player import SETTLING, Player
 from gyro_denoise_ros.params import NODE_NAMES
 from gyro_denoise_ros.recordings.inputs import Sent
 

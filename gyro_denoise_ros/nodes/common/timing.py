@@ -5,12 +5,18 @@ from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-from gyro_denoise_ros.nodes import qos
-from gyro_denoise_ros.nodes.links import stamp_of
+from gyro_denoise_ros.messages.decode import stamp_of
+from gyro_denoise_ros.nodes.common import qos
+
+
+def time_message(nanoseconds: int) -> Time:
+    sec, nanosec = divmod(nanoseconds, 1_000_000_000)
+    return Time(sec=sec, nanosec=nanosec)
 
 
 def with_receipt(take: Callable[[Any, int], object]) -> Callable[..., None]:

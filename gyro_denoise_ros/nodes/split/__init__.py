@@ -1,0 +1,1 @@
+"""What the nodes need only when each runs in a process of its own."""
