@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.errors import InputError, os_errors_as_input
 from gyro_denoise_ros.evaluation.drive import Job
 from gyro_denoise_ros.evaluation.fleet import run_jobs
 from gyro_denoise_ros.evaluation.gates import check_baseline, check_max_drift, read_baseline
@@ -36,6 +36,7 @@ __all__ = [
 AnyPath = Path | str
 
 
+@os_errors_as_input()
 def evaluate(
     *bags: AnyPath,
     outages: Iterable[Outage] | AnyPath | None = None,
@@ -97,6 +98,7 @@ def evaluate(
     return evaluation
 
 
+@os_errors_as_input()
 def replay(
     bag: AnyPath,
     *,

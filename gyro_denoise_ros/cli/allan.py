@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gyro_denoise_ros.cli import denoising, options
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -31,7 +32,12 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.evaluation.allan.stillness import read_still
 
     settings = denoising.settings_with_model(args)
-    outputs = [args.plot, args.csv, args.yaml, args.kalibr]
+    texts = [
+        (args.csv, Kind.ALLAN_CSV, Analysis.csv),
+        (args.yaml, Kind.ALLAN_PARAMETERS, Analysis.parameters),
+        (args.kalibr, Kind.ALLAN_KALIBR, Analysis.kalibr),
+    ]
+    outputs = [(args.plot, Kind.ALLAN_PLOT), *[(path, kind) for path, kind, _ in texts]]
     options.check_outputs(outputs, [args.bag, args.params, *options.model_files(settings)])
     if args.plot and args.plot.suffix.lower() not in PICTURES:
         raise InputError(
@@ -43,15 +49,15 @@ def run(args: Namespace) -> int:
     analysis = Analysis.of(still, settings)
     print(analysis.table(args.bag), flush=True)
     options.warn([*still.warnings, *analysis.too_short()])
-    texts = {args.csv: analysis.csv, args.yaml: analysis.parameters, args.kalibr: analysis.kalibr}
-    for path, text in texts.items():
+    for path, kind, text in texts:
         if path:
-            with replacing(path) as scratch:
-                scratch.write_text(text(), encoding="utf-8")
+            with replacing(path, kind) as scratch:
+                scratch.write_text(text(analysis), encoding="utf-8")
     if args.plot:
         from gyro_denoise_ros.evaluation.allan.plot import plot
 
         plot(analysis, args.bag.resolve().name, args.plot)
-    for path in filter(None, outputs):
-        print(f"Wrote {path}.")
+    for path, _ in outputs:
+        if path:
+            print(f"Wrote {path}.")
     return 0

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gyro_denoise_ros.cli import options, play
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.nodes import needing_ros
 
 DURATION, TUNNEL_START, TUNNEL_DURATION = 260.0, 180.0, 60.0
@@ -22,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     """Drive through a tunnel with the live nodes, then draw the same drive."""
     rate = play.checked_rate(args)
-    options.check_outputs([args.report], [])
+    options.check_outputs([(args.report, Kind.REPORT)], [])
 
     import numpy as np
     from pyproj import Geod

@@ -21,11 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Write what the denoiser node would publish."""
-    from gyro_denoise_ros.evaluation.denoised import write_denoised
+    from gyro_denoise_ros.evaluation.denoised import denoised_kind, write_denoised
 
     settings = denoising.settings_with_model(args)
     inputs = [args.bag, args.params, *options.model_files(settings)]
-    options.check_outputs([args.out], inputs, bags=True)
+    options.check_outputs([(args.out, denoised_kind(args.out))], inputs, bags=True)
     count, warnings = write_denoised(args.bag, args.imu_topic, settings, args.out)
     options.warn(warnings)
     print(f"{options.wrote(args.out)}: {count} samples.")

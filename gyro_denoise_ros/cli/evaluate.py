@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gyro_denoise_ros.cli import options
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import user_path
 
 DEFAULT_TOLERANCE = 10.0
@@ -70,7 +71,7 @@ def run(args: Namespace) -> int:
     settings = options.settings_from(args)
     named = [user_path(name) for name in (args.reference, settings.calibration_file) if name]
     inputs = [*args.bags, args.outages, args.params, args.calibration, args.baseline, *named]
-    outputs = [args.json, args.report, args.junit]
+    outputs = [(args.json, Kind.RESULTS), (args.report, Kind.REPORT), (args.junit, Kind.JUNIT)]
     options.check_outputs(outputs, inputs + options.model_files(settings))
     baseline = api.read_baseline(args.baseline) if args.baseline else None
 
@@ -108,7 +109,7 @@ def run(args: Namespace) -> int:
         evaluation.write_report(args.report, [str(verdict) for verdict in verdicts])
     if args.junit:
         write_junit(args.junit, evaluation, verdicts)
-    for path in filter(None, outputs):
+    for path in filter(None, (args.json, args.report, args.junit)):
         print(f"Wrote {path}.")
     if evaluation.failures:
         for failure in evaluation.failures:

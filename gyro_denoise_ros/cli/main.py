@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.errors import InputError, os_errors_as_input
 
 PROGRAM = "gyro-denoise"
 
@@ -57,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
 
 
+@os_errors_as_input()
 def _run(words: list[str]) -> int:
     for name, (module, summary) in COMMANDS.items():
         length = len(name.split())

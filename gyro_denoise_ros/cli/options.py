@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import check_replaceable, user_path
 from gyro_denoise_ros.params import load_settings
 from gyro_denoise_ros.settings import Settings
@@ -94,15 +95,22 @@ def model_files(settings: Settings) -> list[Path]:
 
 
 def check_outputs(
-    outputs: Iterable[Path | None], inputs: Iterable[Path | None], *, bags: bool = False
+    outputs: Iterable[tuple[Path | None, Kind] | Path | None],
+    inputs: Iterable[Path | None],
+    *,
+    bags: bool = False,
 ) -> None:
-    """Refuse, before any work is done, an output that has no place or would replace an input.
+    """Refuse, before any work is done, an output that has no place or must not be replaced.
 
+    An output given without its kind has the old file's kind checked only when it is written.
     With `bags`, an output may be a folder.
     """
     sources = [path.resolve() for path in inputs if path and path.exists()]
     taken = set()
-    for output in filter(None, outputs):
+    for entry in outputs:
+        output, kind = entry if isinstance(entry, tuple) else (entry, None)
+        if not output:
+            continue
         target = output.resolve()
         if not target.parent.is_dir():
             raise InputError(f"cannot write {output}: there is no folder {output.parent}")
@@ -119,8 +127,7 @@ def check_outputs(
                 or (source in target.parents and of_a_bag)
             ):
                 raise InputError(f"{output} would overwrite the input {source}: give another name")
-        if not (bags and output.is_dir()):
-            check_replaceable(output)
+        check_replaceable(output, kind, folder=bags and output.is_dir())
 
 
 def wrote(output: Path) -> str:
@@ -129,7 +136,7 @@ def wrote(output: Path) -> str:
 
 
 def notify(line: str) -> None:
-    """Print a remark where it does not mix with results."""
+    """Print a notice where it does not mix with results."""
     print(line, file=sys.stderr)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gyro_denoise_ros.cli import options
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import user_path
 
 LEAST_CSV_RATE = 10.0
@@ -41,7 +42,7 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
     from gyro_denoise_ros.navigation.calibration import save_calibration
     from gyro_denoise_ros.recordings.bag import stream_recording
-    from gyro_denoise_ros.recordings.exports import export
+    from gyro_denoise_ros.recordings.exports import export, track_kind
 
     settings = options.settings_from(args)
     if args.out.suffix.lower() == ".csv":
@@ -50,8 +51,9 @@ def run(args: Namespace) -> int:
     kept = user_path(settings.calibration_file) if settings.calibration_file else None
     learned = args.save_calibration or kept
     inputs = [args.bag, args.params, *options.model_files(settings)]
-    options.check_outputs([args.out, learned], inputs, bags=True)
     options.check_outputs([args.out], [args.calibration, kept], bags=True)
+    outputs = [(args.out, track_kind(args.out)), (learned, Kind.CALIBRATION)]
+    options.check_outputs(outputs, inputs, bags=True)
 
     warm = calibration_source(args.calibration, settings)
     topics = options.topics_from(args)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gyro_denoise_ros.cli import options, training
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def run(args: Namespace) -> int:
     settings = options.settings_from(args)
     state = args.state or Path(f"{args.out}.json")
     inputs = [*args.bags, args.params, *options.model_files(settings)]
-    options.check_outputs([args.out, state], inputs)
+    options.check_outputs([(args.out, Kind.DENOISER), (state, Kind.LEDGER)], inputs)
     training.check_training(args)
     if not (args.minutes > 0 and args.cells > 0):
         raise InputError("--minutes and --cells must be above 0")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gyro_denoise_ros.cli import denoising, options, training
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.settings import Settings
 
@@ -29,7 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     """Follow the recipe."""
     settings = denoising.settings_with_model(args)
-    options.check_outputs([args.out], [*args.bags, args.params, *options.model_files(settings)])
+    kind = Kind.PAPER_TABLE if args.recipe == "paper" else Kind.DENOISER
+    inputs = [*args.bags, args.params, *options.model_files(settings)]
+    options.check_outputs([(args.out, kind)], inputs)
     training.check_training(args)
     anew = args.from_scratch or args.cell is not None or args.layers is not None
     if args.recipe == "paper":
@@ -89,5 +92,5 @@ def _reproduce(args: Namespace, settings: Settings) -> None:
         print(tables[-1], flush=True)
     print("Only the shipped models are safe on a moving robot: see the last column.")
     if args.out:
-        with replacing(args.out) as scratch:
+        with replacing(args.out, Kind.PAPER_TABLE) as scratch:
             scratch.write_text("\n".join(tables), encoding="utf-8")

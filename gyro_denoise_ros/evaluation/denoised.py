@@ -7,6 +7,7 @@ from pathlib import Path
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.evaluation.imu_only import usable_pieces
 from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import IMU_TYPES, Encoder
 from gyro_denoise_ros.recordings.bag import stream_recording
@@ -21,6 +22,11 @@ Write = Callable[[Imu, str], object]
 """Takes samples and their frame."""
 
 
+def denoised_kind(out: Path) -> Kind:
+    """What `write_denoised` writes under this name."""
+    return Kind.GYRO_CSV if out.suffix.lower() == ".csv" else Kind.GYRO_BAG
+
+
 def write_denoised(
     bag: Path, imu_topic: str | None, settings: Settings, out: Path
 ) -> tuple[int, list[str]]:
@@ -28,7 +34,7 @@ def write_denoised(
     denoiser = Denoiser(settings) if settings.use_denoiser else None
     remarks, count = Remarks(), 0
     pieces = stream_recording(bag, imu_topic, aids=False)
-    with _csv(out) if out.suffix.lower() == ".csv" else _bag(out, settings) as write:
+    with _csv(out) if denoised_kind(out) == Kind.GYRO_CSV else _bag(out, settings) as write:
         for piece, imu in usable_pieces(bag, pieces, settings, remarks):
             write(denoiser.process(imu) if denoiser else imu, piece.imu_frame)
             count += len(imu)
@@ -40,7 +46,7 @@ def _csv(path: Path) -> Iterator[Write]:
     def write(imu: Imu, _: str) -> None:
         file.write(stamped_rows(imu.stamp_ns, [(axis, _CSV_PLACES) for axis in imu.gyro.T], ","))
 
-    with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
+    with replacing(path, Kind.GYRO_CSV) as scratch, scratch.open("w", encoding="ascii") as file:
         file.write("stamp,wx,wy,wz\n")
         yield write
 
@@ -52,5 +58,5 @@ def _bag(path: Path, settings: Settings) -> Iterator[Write]:
         for (topic, _, payload), arrival in zip(messages, imu.arrival_ns.tolist(), strict=True):
             log(topic, IMU_TYPES[topic], arrival, payload)
 
-    with writing_bag(path) as log:
+    with writing_bag(path, Kind.GYRO_BAG) as log:
         yield write

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.errors import InputError, os_errors_as_input
 from gyro_denoise_ros.evaluation.forks import ForkedRun
 from gyro_denoise_ros.evaluation.outage_lists import outages_beside
 from gyro_denoise_ros.evaluation.outages import Outage
@@ -71,6 +71,7 @@ def run_job(job: Job) -> DriveResult:
         return DriveResult(job.name, failure=str(error))
 
 
+@os_errors_as_input()
 def _evaluate(job: Job) -> DriveResult:
     pipeline, remarks = Pipeline(job.settings, job.calibration), Remarks()
     listed = outages_beside(job.bag, job.outages) if isinstance(job.outages, Path) else job.outages

@@ -12,6 +12,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.results import FORMAT_VERSION, Evaluation
 from gyro_denoise_ros.evaluation.scores import percentile
 from gyro_denoise_ros.evaluation.tables import number
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 
 Baseline = dict[tuple[str, float, float], float]
@@ -115,5 +116,5 @@ def write_junit(path: Path | str, evaluation: Evaluation, verdicts: Sequence[Ver
         add_case("gates", verdict.gate, None if verdict.passed else "failure", verdict.reason)
     ElementTree.indent(suites)
     text = _NOT_XML.sub("?", ElementTree.tostring(suites, "unicode"))
-    with replacing(Path(path)) as scratch:
+    with replacing(Path(path), Kind.JUNIT) as scratch:
         scratch.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', "utf-8")

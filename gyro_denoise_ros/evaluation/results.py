@@ -11,6 +11,7 @@ from gyro_denoise_ros.evaluation.drive import DriveResult
 from gyro_denoise_ros.evaluation.report.page import render_page
 from gyro_denoise_ros.evaluation.scores import Score, Summary, summarise
 from gyro_denoise_ros.evaluation.tables import Table, relative_table, summary_table
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 
 FORMAT_VERSION = 1
@@ -81,16 +82,16 @@ class Evaluation:
             "bags": bags,
             "outages": [asdict(outage) for outage in self.outages],
         }
-        _write(path, json.dumps(_finite(document), indent=1) + "\n")
+        _write(path, Kind.RESULTS, json.dumps(_finite(document), indent=1) + "\n")
 
     def write_report(self, path: Path | str, verdicts: Sequence[str] = ()) -> None:
         """One self-contained page. It has pictures if they were asked of `evaluate`."""
         page = render_page(self.drives, self.summary, self.tables(), verdicts, self.calibration)
-        _write(path, page)
+        _write(path, Kind.REPORT, page)
 
 
-def _write(path: Path | str, text: str) -> None:
-    with replacing(Path(path)) as scratch:
+def _write(path: Path | str, kind: Kind, text: str) -> None:
+    with replacing(Path(path), kind) as scratch:
         scratch.write_text(text, "utf-8", errors="replace")
 
 

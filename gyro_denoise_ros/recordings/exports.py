@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import TYPES, Encoder
 from gyro_denoise_ros.recordings.bag import Recording
@@ -25,6 +26,17 @@ CSV_HEADER = (
 )
 _CSV_PLACES = (4, 4, 4, 6, 4, 4, 4, 6, 4, 6, 9, 9, 3, 3, 3)
 _TUM_PLACES = (4, 4, 4, 9, 9, 9, 9)
+_KINDS = {
+    ".csv": Kind.TRACK_CSV,
+    ".tum": Kind.TRACK_TUM,
+    ".gpx": Kind.TRACK_GPX,
+    ".geojson": Kind.TRACK_GEOJSON,
+}
+
+
+def track_kind(path: Path) -> Kind:
+    """What `export` writes under this name."""
+    return _KINDS.get(path.suffix.lower(), Kind.TRACK_BAG)
 
 
 def export(
@@ -36,13 +48,13 @@ def export(
     """Write in the format that the suffix names, or else a bag. `frame` is for TUM's one pose."""
     batches = (output.poses for _, output in outputs)
     formats = {
-        ".csv": _csv(batches),
-        ".tum": _tum(batches, frame),
-        ".gpx": _gpx(_georeferenced(batches, path)),
-        ".geojson": _geojson(_georeferenced(batches, path)),
+        Kind.TRACK_CSV: _csv(batches),
+        Kind.TRACK_TUM: _tum(batches, frame),
+        Kind.TRACK_GPX: _gpx(_georeferenced(batches, path)),
+        Kind.TRACK_GEOJSON: _geojson(_georeferenced(batches, path)),
     }
-    if text := formats.get(path.suffix.lower()):
-        with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
+    if text := formats.get(kind := track_kind(path)):
+        with replacing(path, kind) as scratch, scratch.open("w", encoding="ascii") as file:
             file.writelines(text)
     else:
         _bag(path, outputs, settings)
@@ -131,7 +143,7 @@ def _georeferenced(
 def _bag(path: Path, outputs: Iterable[tuple[Recording, "Output"]], settings: Settings) -> None:
     """Each message is logged at the arrival of the sample that caused it."""
     encoder = Encoder(settings)
-    with writing_bag(path) as write:
+    with writing_bag(path, Kind.TRACK_BAG) as write:
         for piece, output in outputs:
             encoder.imu_frame = piece.imu_frame
             encoder.antenna_frame = piece.antenna_frame or encoder.antenna_frame

@@ -20,7 +20,8 @@ from rosbags.interfaces import (
 from rosbags.typesys import Stores, get_typestore
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.files import replacing
+from gyro_denoise_ros.file_kinds import Kind
+from gyro_denoise_ros.files import check_replaceable, replacing
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.inputs import input_messages
 from gyro_denoise_ros.recordings.storage import typestore
@@ -29,6 +30,7 @@ Write = Callable[[str, str, int, bytes], None]
 """Takes a topic, its type, the arrival time and the CDR bytes."""
 
 _MARK = "written_by", "gyro_denoise_ros"
+_ONE_FILE = (".bag", ".mcap", ".db3")
 _NEVER = QosTime(0, 0)
 _LATCHED = Qos(
     QosHistory.KEEP_LAST,
@@ -52,13 +54,12 @@ def write_recording(recording: Recording | Iterable[Recording], path: Path) -> N
 
 
 @contextmanager
-def writing_bag(path: Path) -> Iterator[Write]:
+def writing_bag(path: Path, kind: Kind = Kind.INPUT_BAG) -> Iterator[Write]:
     """A rosbag2 folder of MCAP, or one file if `path` ends in .mcap, .db3 or .bag (ROS 1).
 
-    Recordings cannot be made again, so only a folder that this package wrote is ever replaced.
+    Recordings cannot be made again, so only a folder of this `kind` is ever replaced.
     """
-    if path.exists() and not _replaceable(path):
-        raise InputError(f"{path} exists and may be a recording: remove it or give another name")
+    check_replaceable(path, kind, folder=path.suffix not in _ONE_FILE)
     if path.suffix == ".bag":
         with replacing(path) as scratch, _ros1(scratch) as write:
             yield write
@@ -77,17 +78,10 @@ def writing_bag(path: Path) -> Iterator[Write]:
             yield write
 
 
-def _replaceable(path: Path) -> bool:
-    names = {child.name for child in path.iterdir()} if path.is_dir() else None
-    if names == {"metadata.yaml", f"{path.resolve().name}.mcap"}:
-        return ": ".join(_MARK).encode() in (path / "metadata.yaml").read_bytes()
-    return names == set()
-
-
 @contextmanager
 def _replacing_folder(target: Path) -> Iterator[Path]:
     try:
-        with TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
+        with TemporaryDirectory(dir=target.parent, prefix=".partial.") as folder:
             scratch = Path(folder, target.name)
             yield scratch
             if not target.exists():

@@ -41,11 +41,12 @@ def test_any_other_name_gives_a_bag(bag, tmp_path, capsys):
 
 def test_refusals_leave_the_old_file(bag, tmp_path, capsys):
     out = tmp_path / "gyro.csv"
-    out.write_text("old")
+    gyro_denoise(capsys, "denoise", bag, "--out", out)
+    old = out.read_text()
     drive = town_drive()
     spoiled = replace(drive, imu=replace(drive.imu[:50], gyro=np.full((50, 3), np.nan)))
     assert "NaN" in refusal(capsys, "denoise", bag_of(spoiled, tmp_path / "nan", []), "--out", out)
     assert "'gru'" in refusal(capsys, "denoise", bag, "--out", out, "--model", "gru")
     assert "does not exist" in refusal(capsys, "denoise", tmp_path / "absent", "--out", out)
     assert "overwrite" in refusal(capsys, "denoise", bag, "--out", bag)
-    assert out.read_text() == "old"
+    assert out.read_text() == old

@@ -157,12 +157,12 @@ def test_dropped_samples_are_a_warning(capsys, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["track.csv", "track.gpx"])
-def test_a_full_disk_spares_the_old_file(capsys, bag, tmp_path, name):
-    (tmp_path / name).write_text("old")
+def test_a_full_disk_spares_the_old_file(replay, capsys, bag, tmp_path, name):
+    old = replay(bag, name, "--outage", "30:20").read_text()
     with no_room_beyond(20_000):
         line = refusal(capsys, "replay", bag, "--out", tmp_path / name)
     assert "cannot write" in line
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == [old]
 
 
 def test_inputs_are_never_overwritten(capsys, bag, tmp_path):

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from gyro_denoise_ros.evaluation.allan.report import Analysis
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 
 _COLOURS = ("#d55e00", "#009e73", "#0072b2")
@@ -37,5 +38,5 @@ def plot(analysis: Analysis, title: str, path: Path) -> None:
             scale_axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
         axes.grid(which="both", alpha=0.25)
         axes.legend(ncol=columns, loc="upper right")
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    with replacing(path, Kind.ALLAN_PLOT) as scratch:
+        figure.savefig(scratch, dpi=110, metadata={"Title": "gyro-denoise allan"})

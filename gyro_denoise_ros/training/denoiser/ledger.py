@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.training.denoiser.tree import Tree
 
@@ -42,7 +43,7 @@ class Ledger:
             for each in self.rounds
         ]
         saved = {"format_version": FORMAT_VERSION, "subject": self.subject, "rounds": rounds}
-        with replacing(self.path) as scratch:
+        with replacing(self.path, Kind.LEDGER) as scratch:
             scratch.write_text(json.dumps(saved, indent=1))
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from gyro_denoise_ros.denoise.blocks import INPUTS
 from gyro_denoise_ros.denoise.model import KIND, open_model
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.networks import identity
 from gyro_denoise_ros.training.denoiser.cells import make_cell
@@ -89,7 +90,7 @@ def export(net: RestNet, path: Path) -> None:
     )
     design = {"cell": net.cell, "layers": str(len(net.layers)), "state_size": str(net.state_size)}
     helper.set_model_props(model, identity(KIND) | design)
-    with replacing(path) as scratch:
+    with replacing(path, Kind.DENOISER) as scratch:
         scratch.write_bytes(model.SerializeToString())
 
 
