@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import relay
 
+from gyro_denoise_ros.inputs import IMU
 from gyro_denoise_ros.messages.decode import stamp_of
 from gyro_denoise_ros.messages.encode import TYPES
 from gyro_denoise_ros.nodes.common.process import lone_node, wait_until
@@ -22,7 +23,6 @@ from gyro_denoise_ros.nodes.trial.player import SETTLING, Player
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.inputs import Sent, input_messages
 from gyro_denoise_ros.recordings.simulator import ImuModel, Scenario, simulate
-from gyro_denoise_ros.recordings.topics import IMU
 
 RAW = relay.TOPICS[0]
 LEARNING = 100.0
@@ -82,7 +82,7 @@ def load(layout: Layout, learning: list[Sent], measured: list[Sent]) -> Load:
 
     with _started(layout) as (player, listener, processes):
         publisher = player.publishers[RAW]
-        wait_until(lambda: publisher.get_subscription_count() >= min(len(processes), 2), 60)
+        wait_until(lambda: publisher.get_subscription_count() >= len(processes), 60)
         time.sleep(SETTLING)
         if layout is not RELAYS:
             player.play(learning, LEARNING_RATE * LEARNING / len(learning))

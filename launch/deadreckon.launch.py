@@ -14,9 +14,15 @@ from launch.utilities.type_utils import coerce_to_type
 from launch_ros.actions import Node
 from launch_ros.substitutions import FindPackageShare
 
+from gyro_denoise_ros.inputs import INPUTS
+
 PACKAGE = "gyro_denoise_ros"
 BAD_INPUT = 2
-IMU_TOPIC, FIX_TOPIC = "imu/data_raw", "gps/fix"
+TOPICS = [
+    ("imu", "imu/data_raw", "the raw IMU"),
+    *[(each.option, each.topic, each.description) for each in INPUTS],
+]
+STANDARD = {option: topic for option, topic, _ in reversed(TOPICS)}
 
 ARGUMENTS = {
     "params_file": (
@@ -25,8 +31,10 @@ ARGUMENTS = {
     ),
     "namespace": ("", "Of the nodes and their topics."),
     "use_sim_time": ("", "Follow /clock. Empty: true with a bag, or else as params_file says."),
-    "imu_topic": (IMU_TOPIC, "The raw IMU, live or in the bag."),
-    "fix_topic": (FIX_TOPIC, "The GNSS fixes, live or in the bag."),
+    **{
+        f"{option}_topic": (STANDARD[option], f"The topic of {text}, live or in the bag.")
+        for option, _, text in TOPICS
+    },
     "composed": ("true", "Run the three nodes in one process."),
     "bag": ("", "Play this recording into the nodes, then shut down."),
     "rate": ("1.0", "The bag's pace, in times real time."),
@@ -52,10 +60,12 @@ def _processes(context: LaunchContext) -> list[Action]:
     parameters: list[object] = [{"resume_file": f"{memory.name}/pose"}, params_file]
     if given["use_sim_time"] or given["bag"]:
         parameters.append({"use_sim_time": coerce_to_type(given["use_sim_time"] or "true", bool)})
+    chosen = {option: given[f"{option}_topic"] for option in STANDARD}
+    chosen = {option: name for option, name in chosen.items() if name != STANDARD[option]}
     common = {
         "package": PACKAGE,
         "namespace": given["namespace"] or None,
-        "remappings": [(IMU_TOPIC, given["imu_topic"]), (FIX_TOPIC, given["fix_topic"])],
+        "remappings": [(topic, chosen[option]) for option, topic, _ in TOPICS if option in chosen],
         "output": "screen",
     }
     composed = coerce_to_type(given["composed"], bool)
@@ -75,9 +85,7 @@ def _processes(context: LaunchContext) -> list[Action]:
     if given["bag"]:
         play = ["play", str(Path(given["bag"]).expanduser()), "--rate", given["rate"]]
         play += ["--params", str(params_file), "--wait", "900"]
-        for name, standard in (("imu", IMU_TOPIC), ("fix", FIX_TOPIC)):
-            if given[f"{name}_topic"] != standard:
-                play += [f"--{name}-topic", given[f"{name}_topic"]]
+        play += [f"--{option}-topic={name}" for option, name in chosen.items()]
         processes.append(Node(executable="gyro-denoise", arguments=play, on_exit=_end, **common))
     return processes
 

@@ -64,7 +64,7 @@ class Encoder:
             yield "imu/data_denoised", stamp, _start(stamp) + frames + orientation + body
 
     def speeds(self, speeds: Speeds) -> Iterator[Encoded]:
-        """The twist gives speed and yaw rate; its other axes are marked as unmeasured.
+        """The twist gives signed speed and yaw rate; its other axes are marked as unmeasured.
 
         The yaw rate is off by about as much as it has lately been changing from tick to tick.
         """
@@ -79,13 +79,13 @@ class Encoder:
             self._yaw_rate, yaw_variance = yaw_rate, LEAST_YAW_RATE_VARIANCE + self._swing
             twist = _TWIST.pack(speed, yaw_rate, variance, *[UNMEASURED_VARIANCE] * 4, yaw_variance)
             yield "speednet/twist", stamp, _start(stamp) + frames + twist
-            yield "speednet/speed", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, speed)
+            yield "speednet/speed", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, abs(speed))
             yield "speednet/yaw_rate", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, yaw_rate)
             stopped = stop > STOP_PROBABILITY
             yield "speednet/stationary", stamp, struct.pack("<4s?3x", _LITTLE_ENDIAN, stopped)
 
     def poses(self, poses: Poses) -> Iterator[Encoded]:
-        """`gps/filtered` is left out until the track is georeferenced."""
+        """`gps/filtered` is left out until the track is georeferenced. Its altitude may be NaN."""
         settings = self._settings
         odom_frames = _strings(8, settings.odom_frame, settings.base_link_frame)
         map_frames = _strings(8, settings.map_frame, settings.base_link_frame)
@@ -103,7 +103,7 @@ class Encoder:
             pose = struct.pack("<7d", *world) + poses.map_covariance[row].tobytes()
             yield "odometry/global", stamp, start + map_frames + pose + twist
             geodetic = poses.geodetic[row].tolist()
-            if math.isfinite(sum(geodetic)):
+            if math.isfinite(geodetic[0] + geodetic[1]):
                 fix = struct.pack("<3d", *geodetic) + poses.geodetic_covariance[row].tobytes()
                 known = struct.pack("<B3x", _COVARIANCE_KNOWN)
                 yield "gps/filtered", stamp, start + _fix_head(self.antenna_frame) + fix + known

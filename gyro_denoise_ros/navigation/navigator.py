@@ -189,7 +189,7 @@ class Navigator:
             clock = imu.clock.item(i)
             if self._fresh or imu.restart[i]:
                 self._integrate(imu, start, i, slots, table)
-                estimator.restart(clock, np.append(imu.gyro[i] + imu.removed_bias[i], imu.accel[i]))
+                estimator.restart(clock, np.append(imu.measured_gyro[i], imu.accel[i]))
                 self._fresh = False
             else:
                 slot, slots[i] = slots[i], -1
@@ -215,7 +215,7 @@ class Navigator:
         if start < stop:
             if not self._estimator.running:
                 slots[start:stop] = -1
-            samples = imu.gyro, imu.removed_bias, imu.accel, imu.step, imu.clock
+            samples = imu.measured_gyro, imu.accel, imu.step, imu.clock
             held = self._estimator.ekf.held
             outputs.integrate(held, *samples, start, stop, slots, table, self._spread)
 

@@ -52,7 +52,6 @@ LEAST_VARIANCE = 1e-8
 def integrate(
     held: Held,
     gyro: Floats,
-    removed_bias: Floats,
     accel: Floats,
     step: Floats,
     clock: Floats,
@@ -62,14 +61,10 @@ def integrate(
     table: Floats,
     spread: Floats,
 ) -> None:
-    """Take some samples, writing a pose to row `slots[i]` of `table` where that is not negative.
-
-    The bias that the denoiser removed is put back, so that its changes never reach the filter's.
-    """
+    """Take some samples, writing a pose to row `slots[i]` of `table` unless that is negative."""
     core = held[0]
     for i in range(start, stop):
-        rate = plus(row(gyro, i), row(removed_bias, i), 1.0)
-        take_sample(core, rate, row(accel, i), step[i], clock[i])
+        take_sample(core, row(gyro, i), row(accel, i), step[i], clock[i])
         if slots[i] >= 0:
             write_pose(held, 0.0, clock[i], spread, table[slots[i]])
 

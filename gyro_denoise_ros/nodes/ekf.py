@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Empty, Trigger
 
 from gyro_denoise_ros.health import Health
@@ -15,8 +14,7 @@ from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.ekf_parts.aids import Aids
 from gyro_denoise_ros.nodes.ekf_parts.calibration_file import CalibrationFile
 from gyro_denoise_ros.nodes.ekf_parts.resume_file import ResumeFile
-from gyro_denoise_ros.nodes.split import links
-from gyro_denoise_ros.nodes.split.upstream import Upstream
+from gyro_denoise_ros.nodes.split.exchange import FilterEnd
 from gyro_denoise_ros.samples import Imu, Speeds
 
 
@@ -26,7 +24,6 @@ class EkfNode(StageNode):
     def __init__(self, *, composed: bool = False) -> None:
         super().__init__("ekf", "imu/data_denoised", POSE_TYPES)
         self._composed = composed
-        self._upstream: Upstream | None = None
         settings, log = self.settings, self.get_logger()
         self._calibration = (
             CalibrationFile(settings.calibration_file) if settings.calibration_file else None
@@ -43,8 +40,7 @@ class EkfNode(StageNode):
 
     def start(self) -> None:
         if not self._composed:
-            self._upstream = Upstream(self, self._take_and_teach)
-            self._teacher = self.create_publisher(Float64MultiArray, links.ADAPTATION, qos.COMMAND)
+            self._exchange = FilterEnd(self, self.take)
         self._aids = Aids(self, self._navigator.add)
         self.create_subscription(PoseWithCovarianceStamped, "set_pose", self._on_pose, qos.COMMAND)
         self.create_service(Empty, "reset", self._on_reset)
@@ -73,10 +69,9 @@ class EkfNode(StageNode):
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
         status = self._navigator.status()
-        healths = [
-            self._navigator.health,
-            *(self._upstream.describe(now) if self._upstream else ()),
-        ]
+        healths = [self._navigator.health]
+        if not self._composed:
+            healths.append(self._exchange.describe(now))
         if self._calibration and self._calibration.failure:
             now.warnings["save"] = self._calibration.failure
         if status.mode == "fault":  # Poses still flow, but they are wrong.
@@ -93,10 +88,6 @@ class EkfNode(StageNode):
             **{f"trust_{aid}": trust for aid, trust in status.trust.items()},
             **self._aids.describe(now),
         }
-
-    def _take_and_teach(self, imu: Imu, speeds: Speeds | None) -> None:
-        if self.take(imu, speeds):
-            self._teacher.publish(Float64MultiArray(data=self._navigator.adaptation().tolist()))
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
         point, turn = message.pose.pose.position, message.pose.pose.orientation

@@ -76,6 +76,14 @@ def test_nothing_unknown_is_published():
     assert not decoded(Encoder(Settings()).poses(poses))
 
 
+def test_a_fix_without_an_altitude_is_published():
+    poses = random_poses()
+    poses.geodetic[0, 2] = np.nan
+    fix = decoded(Encoder(Settings()).poses(poses))["gps/filtered"]
+    assert fix.latitude == poses.geodetic[0, 0]
+    assert np.isnan(fix.altitude)
+
+
 def test_imu_keeps_its_frame_and_marks_what_it_lacks():
     gyro, accel, variance = np.arange(1.0, 10).reshape(3, 1, 3)
     one, no = np.ones(1), np.zeros(1, bool)
@@ -89,18 +97,18 @@ def test_imu_keeps_its_frame_and_marks_what_it_lacks():
 
 
 def test_speeds():
-    columns = np.array([[12.5], [0.25], [-0.5], [0.9], [0.0]])
+    columns = np.array([[-12.5], [0.25], [-0.5], [0.9], [0.0]])
     out = decoded(Encoder(Settings()).speeds(Speeds(STAMP, *columns, np.zeros((1, FEATURES)))))
     assert (out["speednet/speed"].data, out["speednet/yaw_rate"].data) == (12.5, -0.5)
     assert out["speednet/stationary"].data
     twist = out["speednet/twist"].twist
-    assert xyz(twist.twist.linear) + xyz(twist.twist.angular) == [12.5, 0, 0, 0, 0, -0.5]
+    assert xyz(twist.twist.linear) + xyz(twist.twist.angular) == [-12.5, 0, 0, 0, 0, -0.5]
     covariance = twist.covariance.reshape(6, 6)
     assert covariance[0, 0] == 0.25
     assert np.count_nonzero(covariance) == np.count_nonzero(np.diag(covariance)) == 6
 
 
-def test_a_yaw_rate_that_swings_is_doubted_more_than_a_steady_one():
+def test_a_yaw_rate_that_swings_has_more_variance_than_a_steady_one():
     def sigma(yaw_rates):
         ones, features = np.ones(100), np.zeros((100, FEATURES))
         speeds = Speeds(STAMP + np.arange(100), ones, ones, yaw_rates, ones, ones, features)

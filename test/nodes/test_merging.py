@@ -1,13 +1,9 @@
 """However a denoiser in another process lags, stalls or dies, each sample is used once."""
 
-import struct
-
 import numpy as np
 import pytest
 
-from gyro_denoise_ros.messages.decode import stamp_of
-from gyro_denoise_ros.nodes.common.feed import Sample
-from gyro_denoise_ros.nodes.split.merging import Bypass
+from gyro_denoise_ros.nodes.split.merging import Bypass, Raw
 
 STEP_NS, PATIENCE_NS = 10_000_000, 500_000_000
 
@@ -24,12 +20,12 @@ def test_each_sample_is_used_once_and_in_order(seed):
 
     bypass, used, sources = Bypass(PATIENCE_NS), [], set()
     for received, source, stamp in sorted(events):
-        payload = struct.pack("<4siI", b"\0\1\0\0", *divmod(stamp, 10**9))
-        sample = Sample(payload, received, received)
-        given = bypass.raw(sample) if source == "raw" else filter(None, [bypass.denoised(sample)])
-        for each in given:
-            used.append(stamp_of(each.payload))
-            sources.add(source)
+        if source == "raw":
+            given = [raw.imu for raw in bypass.raw(Raw(stamp, received, stamp))]
+        else:
+            given = [bypass.pop_twin(stamp)] if bypass.admits(stamp) else []
+        used += given
+        sources |= {source} if given else set()
     assert used == stamps.tolist()[: len(used)]
     assert len(used) > len(stamps) - 60
     assert sources == {"raw", "denoised"}

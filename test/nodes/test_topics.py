@@ -70,8 +70,8 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     fix = rig.newest("gps/filtered")
     assert [fix.latitude, fix.longitude] == pytest.approx(offline.poses.geodetic[-1, :2], abs=3e-6)
 
-    speeds = [message.data for message in rig.heard.messages("speednet/speed")]
-    assert np.median(np.abs(speeds - offline.speeds.speed)[-100:]) < 0.3
+    speeds = [message.twist.twist.linear.x for message in rig.heard.messages("speednet/twist")]
+    np.testing.assert_allclose(speeds, offline.speeds.speed, atol=0.1)
     assert rig.heard.messages("speednet/twist", slice(1))[0].header.frame_id == "base_link"
 
     rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(recording.imu)))

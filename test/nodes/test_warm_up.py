@@ -10,7 +10,6 @@ from gyro_denoise_ros.pipeline import Pipeline, warm_up
 from gyro_denoise_ros.recordings.simulator import Gnss, ImuModel, Scenario, Wheels, simulate
 from gyro_denoise_ros.samples import Mounting
 from gyro_denoise_ros.settings import Settings
-from gyro_denoise_ros.speed.adaptation import adapt
 
 
 def test_no_kernel_is_first_called_after_the_warm_up():
@@ -27,8 +26,6 @@ def drive_as_the_nodes_do(drive, settings, aids):
         output = pipeline.process(drive.imu[start : stop or None])
         list(encoder.poses(output.poses[:1]))
         pipeline.navigator.status()
-        if output.speeds:
-            adapt(pipeline.navigator.adaptation(), output.speeds)
     pipeline.navigator.set_pose(np.zeros(3), np.array([0, 0, 0, 1.0]), np.eye(6))
     pipeline.process(drive.imu[:200])
     pipeline.navigator.reset()

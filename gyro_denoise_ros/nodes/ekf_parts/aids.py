@@ -1,31 +1,22 @@
-"""The ekf node's optional inputs: GNSS, wheels and static transforms."""
+"""The ekf node's optional inputs, from the table of inputs, and the static transforms."""
 
 from collections.abc import Callable
 from typing import Any
 
-from geometry_msgs.msg import TwistStamped, TwistWithCovarianceStamped
-from nav_msgs.msg import Odometry
-from sensor_msgs.msg import NavSatFix
 from tf2_msgs.msg import TFMessage
 
 from gyro_denoise_ros.health import Health
-from gyro_denoise_ros.messages import decode
+from gyro_denoise_ros.inputs import FIX, INPUTS, Input
 from gyro_denoise_ros.messages.frames import StaticFrames
 from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.process import message_type
 from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.common.timing import with_receipt
 from gyro_denoise_ros.samples import Message
 
 TIMEOUT = 3.0
-
-_TWISTS = (TwistStamped, TwistWithCovarianceStamped)
-_TOPICS: dict[str, tuple[tuple[Any, ...], Callable[[Any, int], Message]]] = {
-    "gps/fix": ((NavSatFix,), decode.decode_fix),
-    "gps/vel": (_TWISTS, decode.decode_gnss_velocity),
-    "wheel/twist": (_TWISTS, decode.decode_wheel_speed),
-    "wheel/odom": ((Odometry,), decode.decode_wheel_speed),
-}
-"""The types that each topic may have, the usual one first."""
+MATCH_PERIOD = 0.5
+"""Seconds between checks of the type in which a topic that has yet to arrive is published."""
 
 
 class Aids:
@@ -34,11 +25,13 @@ class Aids:
     def __init__(self, node: StageNode, add: Callable[[Message], None]) -> None:
         self._node, self._add = node, add
         self._frames = StaticFrames(node.settings.base_link_frame)
-        topics = [name for name in _TOPICS if node.settings.use_wheels or "wheel/" not in name]
-        self._watches = {topic: node.watch(topic, TIMEOUT) for topic in topics}
-        self._subscriptions = {
-            topic: self._subscribe(topic, _TOPICS[topic][0][0]) for topic in topics
-        }
+        by_name: dict[str, list[Input]] = {}
+        for each in INPUTS:
+            if not each.switch or getattr(node.settings, each.switch):
+                by_name.setdefault(node.resolve_topic_name(each.topic), []).append(each)
+        topics = [_Topic(node, inputs, self._on_message) for inputs in by_name.values()]
+        self._topics = {topic.name: topic for topic in topics}
+        node.every(MATCH_PERIOD, lambda: [topic.match_type() for topic in topics])
         node.create_subscription(
             TFMessage, "/tf_static", with_receipt(self._on_transforms), qos.LATCHED
         )
@@ -49,49 +42,23 @@ class Aids:
 
     def describe(self, now: Health) -> dict[str, object]:
         """Warn of an aid that has stopped, and of GNSS that never came. Gives the counts."""
-        for topic, watch in self._watches.items():
-            problem = watch.silence() if watch.count or topic == "gps/fix" else ""
-            if not watch.count:
-                problem = self._match_type(topic) or problem
-            if problem:
-                now.warnings[topic] = problem
-        return {f"{topic} messages": watch.count for topic, watch in self._watches.items()}
+        counts = {name: topic.watch.count for name, topic in self._topics.items()}
+        for name, topic in self._topics.items():
+            expected = counts[name] or (name == "gps/fix" and not counts.get("pose"))
+            if problem := topic.wrong_type or (topic.watch.silence() if expected else ""):
+                now.warnings[name] = problem
+        return {f"{name} messages": count for name, count in counts.items()}
 
-    def _match_type(self, topic: str) -> str:
-        """Subscribe with the type that the topic is published in, or say that it is no use."""
-        node, name = self._node, self._watches[topic].topic
-        subscription = self._subscriptions.get(topic)
-        if subscription and subscription.get_publisher_count():
-            return ""
-        kinds = {kind.__name__: kind for kind in _TOPICS[topic][0]}
-        for publisher in node.get_publishers_info_by_topic(name):
-            offered = publisher.topic_type.rpartition("/")[2]
-            if offered not in kinds:
-                return f"{name} is a {offered}, but must be a {' or '.join(kinds)}: remap it"
-            if not subscription:
-                self._subscriptions[topic] = self._subscribe(topic, kinds[offered])
-            elif kinds[offered] is not subscription.msg_type:
-                # Fast DDS refuses the new type until the executor lets go: by the next report.
-                node.destroy_subscription(self._subscriptions.pop(topic))
-            break
-        return ""
-
-    def _subscribe(self, topic: str, kind: Any) -> Any:
-        node, watch, decoder = self._node, self._watches[topic], _TOPICS[topic][1]
-        patience = max(TIMEOUT, node.settings.sensor_timeout)
-
-        def on_message(message: Any, received: int) -> None:
-            watch.heard()
-            if not node.active or node.source.seconds() > patience:
-                return
-            arrival = node.timing.arrival_ns(received)
-            if kind is NavSatFix and message.header.frame_id != self._frames.antenna_frame:
-                self._frames.antenna_frame = message.header.frame_id
-                node.encoder.antenna_frame = message.header.frame_id.lstrip("/")
-                self._tell_mounting(arrival)
-            self._add(decoder(message, arrival))
-
-        return node.create_subscription(kind, topic, with_receipt(on_message), qos.INPUT)
+    def _on_message(self, source: Input, message: Any, received: int) -> None:
+        node = self._node
+        if not node.active or node.source.seconds() > max(TIMEOUT, node.settings.sensor_timeout):
+            return
+        arrival = node.timing.arrival_ns(received)
+        if FIX in source.types and message.header.frame_id != self._frames.antenna_frame:
+            self._frames.antenna_frame = message.header.frame_id
+            node.encoder.antenna_frame = message.header.frame_id.lstrip("/")
+            self._tell_mounting(arrival)
+        self._add(source.decode(message, arrival))
 
     def _on_transforms(self, message: TFMessage, received: int) -> None:
         self._frames.add(message.transforms)
@@ -100,3 +67,49 @@ class Aids:
     def _tell_mounting(self, arrival_ns: int) -> None:
         if mounting := self._frames.news(arrival_ns):
             self._add(mounting)
+
+
+class _Topic:
+    """A subscription in the type that is published. Inputs remapped to one name share it."""
+
+    def __init__(
+        self, node: StageNode, inputs: list[Input], take: Callable[[Input, Any, int], None]
+    ) -> None:
+        self._node, self._take = node, take
+        self._inputs = {kind: each for each in inputs for kind in each.types}
+        self.name = inputs[0].topic
+        self.watch = node.watch(self.name, TIMEOUT)
+        if inputs[0].switch:
+            self.watch.remedy = f"start its publisher, remap it, or set {inputs[0].switch} to false"
+        self.wrong_type = ""
+        """Why the topic is of no use, or nothing."""
+        self._kind = inputs[0].types[0]
+        self._subscription = self._subscribe()
+
+    def match_type(self) -> None:
+        self.wrong_type = ""
+        if not self._subscription:
+            self._subscription = self._subscribe()
+        if self.watch.count or self._subscription.get_publisher_count():
+            return
+        for publisher in self._node.get_publishers_info_by_topic(self.watch.topic)[:1]:
+            if (offered := publisher.topic_type) not in self._inputs:
+                given, *wanted = (kind.rpartition("/")[2] for kind in (offered, *self._inputs))
+                self.wrong_type = (
+                    f"{self.watch.topic} is a {given}, "
+                    f"but must be a {' or '.join(wanted)}: remap it"
+                )
+            elif offered != self._kind:
+                # Fast DDS refuses the new type until the executor lets go: by the next check.
+                self._node.destroy_subscription(self._subscription)
+                self._kind, self._subscription = offered, None
+
+    def _subscribe(self) -> Any:
+        callback = with_receipt(self._on_message)
+        return self._node.create_subscription(
+            message_type(self._kind), self.name, callback, qos.INPUT
+        )
+
+    def _on_message(self, message: Any, received: int) -> None:
+        self.watch.heard()
+        self._take(self._inputs[self._kind], message, received)

@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 import numpy as np
-from geometry_msgs.msg import Vector3, Vector3Stamped
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
@@ -11,9 +11,14 @@ from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.nodes.common.timing import time_message
 from gyro_denoise_ros.samples import FEATURES, Speeds
 
-BIAS = "imu/gyro_bias"
 ROWS = "speednet/outputs"
-ADAPTATION = "speednet/adaptation"
+"""SpeedNet's rows, from the speednet node to the ekf node."""
+ADAPTED_ROWS = "speednet/adapted"
+"""The same rows, back from the ekf node: the one exception to data flowing one way.
+
+Only the filter can adapt a row to the vehicle, and `speednet/*` is the speednet node's to publish.
+These rows are published and nothing else: they reach no network and no estimate.
+"""
 
 _COLUMNS = [
     PointField(
@@ -28,12 +33,12 @@ _SCALARS = len(_COLUMNS) - 1
 _ROW_BYTES = 8 * (_SCALARS + FEATURES)
 
 
-def bias_message(stamp: int, frame: str, bias: list[float]) -> Vector3Stamped:
-    header = Header(stamp=time_message(stamp), frame_id=frame)
-    return Vector3Stamped(header=header, vector=Vector3(x=bias[0], y=bias[1], z=bias[2]))
+def publish_rows(publisher: Publisher, speeds: Speeds, frame: str) -> None:
+    for row in range(len(speeds)):
+        publisher.publish(_row_message(speeds, row, frame))
 
 
-def row_message(speeds: Speeds, row: int, frame: str) -> PointCloud2:
+def _row_message(speeds: Speeds, row: int, frame: str) -> PointCloud2:
     """One row as a cloud of one point: the standard type that has a stamp and named columns."""
     values = np.hstack([getattr(speeds, column.name)[row] for column in _COLUMNS])
     return PointCloud2(
@@ -49,7 +54,7 @@ def row_message(speeds: Speeds, row: int, frame: str) -> PointCloud2:
 
 
 def row_from(message: PointCloud2) -> Speeds | None:
-    """The inverse of `row_message`, or None for a cloud that it did not make."""
+    """A row that `publish_rows` sent, or None for any other cloud."""
     if len(message.data) != _ROW_BYTES:
         return None
     values = np.frombuffer(message.data, "<f8").copy()

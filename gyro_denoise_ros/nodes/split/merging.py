@@ -1,15 +1,25 @@
 """Puts what separate nodes publish back in step, and goes on without a node that falls silent."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from gyro_denoise_ros.messages.decode import stamp_of
-from gyro_denoise_ros.nodes.common.feed import Sample
-from gyro_denoise_ros.samples import Imu, Speeds
+from gyro_denoise_ros.samples import Batch, Flags, Imu, Speeds
 
 KEPT_ROWS = 600
+
+B = TypeVar("B", bound=Batch)
+
+
+class Raw(NamedTuple):
+    """One sample of `imu/data_raw` that has passed the intake."""
+
+    stamp_ns: int
+    received_ns: int
+    imu: Imu
 
 
 @dataclass
@@ -21,58 +31,60 @@ class Bypass:
 
     patience_ns: int
     in_use: bool = False
-    _waiting: deque[tuple[int, Sample]] = field(default_factory=deque)
+    _waiting: deque[Raw] = field(default_factory=deque)
     _used: range = range(0)
     _newest_denoised: int | None = None
 
-    def raw(self, sample: Sample) -> list[Sample]:
+    def raw(self, sample: Raw) -> list[Raw]:
         """The raw samples to use now."""
-        stamp = stamp_of(sample.payload)
-        if not self.in_use and stamp == self._newest_denoised:  # Its twin overtook it.
+        if not self.in_use and sample.stamp_ns == self._newest_denoised:  # Its twin overtook it.
             return []
-        self._waiting.append((stamp, sample))
-        self.in_use |= sample.received_ns - self._waiting[0][1].received_ns > self.patience_ns
+        self._waiting.append(sample)
+        self.in_use |= sample.received_ns - self._waiting[0].received_ns > self.patience_ns
         if not self.in_use:
             return []
-        first = self._used.start if self._used else self._waiting[0][0]
-        self._used = range(first, stamp + 1)
-        due = [waiting for _, waiting in self._waiting]
+        first = self._used.start if self._used else self._waiting[0].stamp_ns
+        self._used = range(first, sample.stamp_ns + 1)
+        due = list(self._waiting)
         self._waiting.clear()
         return due
 
-    def denoised(self, sample: Sample) -> Sample | None:
-        """The sample with its raw twin's time of arrival, or None if the twin was used."""
-        stamp = self._newest_denoised = stamp_of(sample.payload)
+    def admits(self, stamp: int) -> bool:
+        """Whether to use the denoised sample with this stamp: not if its raw twin was used."""
+        self._newest_denoised = stamp
         if stamp in self._used:
             still_behind = self._used.stop - stamp > self.patience_ns // 2
             self.in_use = self.in_use and still_behind
-            return None
+            return False
         self.in_use, self._used = False, range(0)
-        # Those ahead of the twin are samples that the denoiser dropped.
-        has_twin = any(waiting == stamp for waiting, _ in self._waiting)
-        while self._waiting and (has_twin or self._waiting[0][0] < stamp):
-            twin_stamp, twin = self._waiting.popleft()
-            if twin_stamp == stamp:
-                return sample._replace(arrival_ns=twin.arrival_ns)
-        return sample
+        return True
+
+    def pop_twin(self, stamp: int) -> Imu | None:
+        """The raw twin of an admitted sample. Those ahead of it were dropped by the denoiser."""
+        has_twin = any(waiting.stamp_ns == stamp for waiting in self._waiting)
+        while self._waiting and (has_twin or self._waiting[0].stamp_ns < stamp):
+            if (twin := self._waiting.popleft()).stamp_ns == stamp:
+                return twin.imu
+        return None
 
 
 @dataclass
-class Hold:
-    """Keeps a sample that closes a tick, and those behind it, until SpeedNet's row for it comes.
+class RowWait(Generic[B]):
+    """Delays each item that `expects_row`, and those behind it, until the row of its stamp comes.
 
-    After waiting in vain once, it does not wait again until SpeedNet is heard.
+    After waiting in vain once, it does not wait again until a row is heard.
     """
 
+    expects_row: Callable[[B], Flags]
     patience_ns: int
-    waits: bool
-    _waiting: Imu | None = None
+    waits: bool = True
+    _waiting: B | None = None
     _rows: dict[int, Speeds] = field(default_factory=dict)
     _newest_row: int = -1
     _since_ns: int | None = None
 
-    def add_samples(self, imu: Imu) -> None:
-        self._waiting = Imu.join([self._waiting, imu]) if self._waiting else imu
+    def add(self, batch: B) -> None:
+        self._waiting = batch.join([self._waiting, batch]) if self._waiting else batch
 
     def add_row(self, row: Speeds) -> None:
         self.waits, self._newest_row = True, int(row.stamp_ns[0])
@@ -80,14 +92,14 @@ class Hold:
         if len(self._rows) > KEPT_ROWS:
             del self._rows[next(iter(self._rows))]
 
-    def release(self, now_ns: int) -> tuple[Imu, Speeds | None] | None:
-        """The samples that need wait no longer, with their rows."""
-        imu = self._waiting
-        if not imu:
+    def release(self, now_ns: int) -> tuple[B, Speeds | None] | None:
+        """The items that need wait no longer, with the rows that came for them."""
+        batch = self._waiting
+        if not batch:
             return None
-        end, rows = len(imu), []
-        for index in np.flatnonzero(imu.closes_tick).tolist():
-            stamp = int(imu.stamp_ns[index])
+        end, rows = len(batch), []
+        for index in np.flatnonzero(self.expects_row(batch)).tolist():
+            stamp = int(batch.stamp_ns[index])
             if stamp in self._rows:
                 rows.append(self._rows.pop(stamp))
             elif self.waits and stamp > self._newest_row:
@@ -99,5 +111,5 @@ class Hold:
             self._since_ns = None
         if end == 0:
             return None
-        imu, self._waiting = (imu, None) if end == len(imu) else (imu[:end], imu[end:])
-        return imu, Speeds.join(rows) if rows else None
+        batch, self._waiting = (batch, None) if end == len(batch) else (batch[:end], batch[end:])
+        return batch, Speeds.join(rows) if rows else None

@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Iterable
+from typing import Any
 
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
+from gyro_denoise_ros.inputs import IMU, INPUTS, TF
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.process import message_type, wait_until
 from gyro_denoise_ros.nodes.common.timing import time_message
 from gyro_denoise_ros.nodes.split import links
 from gyro_denoise_ros.recordings.inputs import Sent
-from gyro_denoise_ros.recordings.topics import FIX, IMU, TF, TWIST
 
 CLOCK_PERIOD_NS = 10_000_000
 LONGEST_PAUSE = 30.0
@@ -27,15 +28,14 @@ class Player:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        topics = {"imu/data_raw": IMU, "gps/fix": FIX, "gps/vel": TWIST, "wheel/twist": TWIST}
-        self.publishers = {
-            topic: node.create_publisher(message_type(kind), topic, qos.OUTPUT)
-            for topic, kind in topics.items()
-        }
+        self.publishers = {"imu/data_raw": self._publisher("imu/data_raw", IMU)}
         self.publishers["tf_static"] = node.create_publisher(
             message_type(TF), "/tf_static", qos.LATCHED
         )
         self._clock = node.create_publisher(Clock, "/clock", qos.COMMAND)
+        # Inputs that share an option may be remapped to one name, so only the first is played.
+        for each in {each.option: each for each in reversed(INPUTS)}.values():
+            self.publishers[each.topic] = self._publisher(each.topic, each.types[0])
 
     def wait_for_nodes(self, seconds: float) -> bool:
         """Wait until the nodes have subscribed, or give up."""
@@ -60,12 +60,15 @@ class Player:
             samples += topic == "imu/data_raw"
         return samples
 
+    def _publisher(self, topic: str, kind: str) -> Any:
+        return self._node.create_publisher(message_type(kind), topic, qos.OUTPUT)
+
     def _heard(self) -> bool:
-        """An ekf node on its own takes the raw IMU too, and listens for the other two nodes."""
+        """In processes of their own, the speednet and ekf nodes also take the raw IMU."""
         node = self._node
-        imu, fix = (self.publishers[topic] for topic in ("imu/data_raw", "gps/fix"))
+        speednets, filters = map(node.count_publishers, (links.ROWS, links.ADAPTED_ROWS))
         return (
-            imu.get_subscription_count() > bool(node.count_subscribers(links.BIAS))
-            and fix.get_subscription_count() > 0
-            and node.count_publishers(links.ROWS) >= bool(node.count_subscribers(links.ROWS))
+            self.publishers["imu/data_raw"].get_subscription_count() > speednets + filters
+            and node.count_subscribers("set_pose") > 0
+            and speednets >= bool(node.count_subscribers(links.ROWS))
         )
