@@ -13,6 +13,7 @@ from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
 from gyro_denoise_ros.evaluation.results import Evaluation
 from gyro_denoise_ros.evaluation.survey import is_file
+from gyro_denoise_ros.inputs import topics_in_order
 from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.params import load_settings
 from gyro_denoise_ros.recordings.bag import stream_recording
@@ -41,10 +42,6 @@ def evaluate(
     *bags: AnyPath,
     outages: Iterable[Outage] | AnyPath | None = None,
     settings: Settings | None = None,
-    imu_topic: str | None = None,
-    fix_topic: str | None = None,
-    vel_topic: str | None = None,
-    wheel_topic: str | None = None,
     reference: AnyPath | None = None,
     calibration: AnyPath | None = None,
     ablate: Iterable[str] = (),
@@ -52,12 +49,14 @@ def evaluate(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = False,
+    **topics: str | None,
 ) -> Evaluation:
-    """Withhold GNSS from bags, or from the bags in folders, and score the dead reckoning.
+    """Withhold position aids from bags, or from folders of them, and score the dead reckoning.
 
     `outages` is a list, a CSV file, a folder with a NAME.outages.csv for each bag, or None to
     choose them. `reference` is a pose topic or a TUM file, in place of the withheld fixes.
     `ablate` names parts to turn off in turn. `pictures` draws the figures for `write_report`.
+    `topics` are `imu_topic`, `fix_topic`, `pose_topic` and so on, as on the command line.
     Raises InputError if no bag can be evaluated; otherwise bad bags are in `failures`.
     """
     settings = settings or Settings()
@@ -73,7 +72,7 @@ def evaluate(
             path.absolute() if scheduler else path,
             settings,
             listed,
-            (imu_topic, fix_topic, vel_topic, wheel_topic),
+            topics_in_order(topics),
             source,
             start,
             pictures,
@@ -104,17 +103,13 @@ def replay(
     *,
     outages: Iterable[Outage] = (),
     settings: Settings | None = None,
-    imu_topic: str | None = None,
-    fix_topic: str | None = None,
-    vel_topic: str | None = None,
-    wheel_topic: str | None = None,
     calibration: AnyPath | None = None,
+    **topics: str | None,
 ) -> tuple[Poses, list[str]]:
     """Every pose that the nodes would publish for a bag, all in memory, and the warnings."""
     settings = settings or Settings()
     run = Replay(settings, calibration_source(calibration, settings))
-    topics = imu_topic, fix_topic, vel_topic, wheel_topic
-    pieces = stream_recording(Path(bag), *topics, base_frame=settings.base_link_frame)
+    pieces = stream_recording(Path(bag), *topics_in_order(topics), settings=settings)
     poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
     return Poses.join(poses), run.remarks.lines()
 

@@ -1,6 +1,6 @@
 """`gyro-denoise allan`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from gyro_denoise_ros.cli import denoising, options
@@ -14,6 +14,7 @@ PICTURES = (".png", ".svg", ".pdf")
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
+    parser.add_argument("--fix-topic", help=SUPPRESS)  # Unused, but scripts may give it.
     options.add_settings(parser, without=False)
     denoising.add_model(parser)
     for name, text in (

@@ -6,14 +6,17 @@ from collections.abc import Mapping
 
 from gyro_denoise_ros.cli import options
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.inputs import INPUTS
 
-_LAUNCH_ARGUMENTS = {"imu/data_raw": "imu_topic", "gps/fix": "fix_topic"}
+_LAUNCH_ARGUMENTS = {"imu/data_raw": "imu_topic"} | {
+    each.topic: f"{each.option}_topic" for each in INPUTS
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
-    options.add_speed_topics(parser)
+    options.add_aid_topics(parser)
     options.add_settings(parser, without=False)
     parser.add_argument(
         "--minutes", type=float, default=10.0, help="how much of the start to read (default: 10)"

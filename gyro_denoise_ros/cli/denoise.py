@@ -1,6 +1,6 @@
 """`gyro-denoise denoise`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from gyro_denoise_ros.cli import denoising, options
@@ -9,6 +9,7 @@ from gyro_denoise_ros.cli import denoising, options
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
+    parser.add_argument("--fix-topic", help=SUPPRESS)  # Unused, but scripts may give it.
     parser.add_argument(
         "--out",
         type=Path,

@@ -9,6 +9,7 @@ from gyro_denoise_ros.cli import options
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import user_path
+from gyro_denoise_ros.inputs import TOPIC_KEYWORDS
 
 DEFAULT_TOLERANCE = 10.0
 
@@ -16,7 +17,7 @@ DEFAULT_TOLERANCE = 10.0
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser, many=True)
-    options.add_speed_topics(parser)
+    options.add_aid_topics(parser)
     parser.epilog = "A BAG may also be a folder of bags."
     parser.add_argument(
         "--outages",
@@ -80,10 +81,6 @@ def run(args: Namespace) -> int:
             *args.bags,
             outages=[*map(api.Outage.parse, args.outage)] or args.outages,
             settings=settings,
-            imu_topic=args.imu_topic,
-            fix_topic=args.fix_topic,
-            vel_topic=args.vel_topic,
-            wheel_topic=args.wheel_topic,
             reference=args.reference,
             calibration=args.calibration,
             ablate=options.PARTS if args.ablate else (),
@@ -91,6 +88,7 @@ def run(args: Namespace) -> int:
             jobs=args.jobs or len(os.sched_getaffinity(0)),
             scheduler=args.scheduler,
             progress=True,
+            **{keyword: getattr(args, keyword) for keyword in TOPIC_KEYWORDS},
         )
     verdicts = []
     if args.max_drift is not None:

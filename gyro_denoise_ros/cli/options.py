@@ -11,15 +11,19 @@ from typing import Any
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import check_replaceable, user_path
+from gyro_denoise_ros.inputs import INPUTS, TOPIC_KEYWORDS
 from gyro_denoise_ros.params import load_settings
 from gyro_denoise_ros.settings import Settings
 
-PARTS = ("denoiser", "speednet", "echo", "wheels")
+_SWITCHES = {each.switch.removeprefix("use_"): each for each in INPUTS if each.switch}
+PARTS = ("denoiser", "speednet", "echo", *[n for n, each in _SWITCHES.items() if not each.withheld])
+"""What can be at work in an outage, and so can be ablated."""
+_OR_BY_TYPE = ", or else the only topic of its type"
 _BAG_FILES = (".mcap", ".db3", ".bag", ".zstd")
 
 
 def add_bag(parser: ArgumentParser, *, many: bool = False) -> None:
-    """`args.bag`, or `args.bags` if `many`; `args.imu_topic` and `args.fix_topic`."""
+    """`args.bag`, or `args.bags` if `many`; and `args.imu_topic`."""
     parser.add_argument(
         "bags" if many else "bag",
         nargs="+" if many else None,
@@ -27,29 +31,25 @@ def add_bag(parser: ArgumentParser, *, many: bool = False) -> None:
         metavar="BAG",
         help="a rosbag2 folder or file (MCAP or sqlite3), or a ROS 1 bag",
     )
-    for kind, standard in (("imu", "imu/data_raw"), ("fix", "gps/fix")):
-        parser.add_argument(
-            f"--{kind}-topic",
-            metavar="TOPIC",
-            help=f"default: {standard}, or else the only topic of its type",
-        )
+    parser.add_argument("--imu-topic", metavar="TOPIC", help=f"default: imu/data_raw{_OR_BY_TYPE}")
 
 
 def _bag(text: str) -> Path:
     return Path(text).parent if Path(text).name == "metadata.yaml" else Path(text)
 
 
-def add_speed_topics(parser: ArgumentParser) -> None:
-    """`args.vel_topic` and `args.wheel_topic`."""
-    parser.add_argument("--vel-topic", metavar="TOPIC", help="GNSS velocity (default: gps/vel)")
-    parser.add_argument(
-        "--wheel-topic", metavar="TOPIC", help="wheel speed (default: wheel/twist and wheel/odom)"
-    )
+def add_aid_topics(parser: ArgumentParser) -> None:
+    """`args.fix_topic`, `args.pose_topic` and so on, from the table of inputs."""
+    for option in dict.fromkeys(each.option for each in INPUTS):
+        rows = [each for each in INPUTS if each.option == option]
+        default = " and ".join(each.topic + _OR_BY_TYPE * each.found_by_type for each in rows)
+        text = f"{rows[0].description} (default: {default})"
+        parser.add_argument(f"--{option}-topic", metavar="TOPIC", help=text)
 
 
-def topics_from(args: Namespace) -> tuple[str | None, str | None, str | None, str | None]:
-    """The topics that were chosen for the IMU, fixes, GNSS velocity and wheels."""
-    return args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
+def topics_from(args: Namespace) -> tuple[str | None, ...]:
+    """The topics that were chosen, in the order of `TOPIC_KEYWORDS`."""
+    return tuple(getattr(args, keyword) for keyword in TOPIC_KEYWORDS)
 
 
 def add_outages(parser: ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def add_outages(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="START:DURATION",
-        help="withhold GNSS, in seconds from the first IMU stamp (repeatable)",
+        help="withhold GNSS, poses and headings, in seconds from the first IMU stamp (repeatable)",
     )
 
 
@@ -69,7 +69,10 @@ def add_settings(parser: ArgumentParser, *, without: bool = True) -> None:
     parser.set_defaults(without=[])
     if without:
         parser.add_argument(
-            "--without", action="append", choices=PARTS, help="turn one part off (repeatable)"
+            "--without",
+            action="append",
+            choices=list(dict.fromkeys([*PARTS, *_SWITCHES])),
+            help="turn one part off (repeatable)",
         )
 
 

@@ -14,7 +14,7 @@ SLOWEST, FASTEST = 0.01, 100.0
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
-    options.add_speed_topics(parser)
+    options.add_aid_topics(parser)
     add_rate(parser, 1.0)
     options.add_outages(parser)
     parser.add_argument(
@@ -51,9 +51,8 @@ def run(args: Namespace) -> int:
         from gyro_denoise_ros.nodes.common.process import lone_node
         from gyro_denoise_ros.nodes.trial.player import SETTLING, Player
 
-    rate, base_frame = checked_rate(args), options.settings_from(args).base_link_frame
-    topics = args.imu_topic, args.fix_topic, args.vel_topic, args.wheel_topic
-    recording = stream_recording(args.bag, *topics, base_frame=base_frame)
+    rate, settings = checked_rate(args), options.settings_from(args)
+    recording = stream_recording(args.bag, *options.topics_from(args), settings=settings)
     pieces = withhold(recording, [Outage.parse(text) for text in args.outage])
     piece = next(pieces)  # A bad bag is refused now, not after the wait.
     with lone_node("player", args.ros_args) as node:
@@ -61,7 +60,7 @@ def run(args: Namespace) -> int:
         if not player.wait_for_nodes(args.wait):
             options.warn(["the nodes are not all subscribed: playing anyway"])
         for piece in chain([piece], pieces):  # noqa: B020
-            samples += player.play(input_messages(piece, base_frame), rate)
+            samples += player.play(input_messages(piece, settings.base_link_frame), rate)
         time.sleep(SETTLING)
     options.warn(piece.warnings)
     print(f"Played {samples} IMU samples.")

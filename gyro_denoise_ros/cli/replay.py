@@ -14,7 +14,7 @@ LEAST_CSV_RATE = 10.0
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     options.add_bag(parser)
-    options.add_speed_topics(parser)
+    options.add_aid_topics(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
 
     warm = calibration_source(args.calibration, settings)
     topics = options.topics_from(args)
-    pieces = stream_recording(args.bag, *topics, base_frame=settings.base_link_frame)
+    pieces = stream_recording(args.bag, *topics, settings=settings)
     with announcing(options.notify):
         replay = Replay(settings, warm)
         export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)

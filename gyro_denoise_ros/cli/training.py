@@ -18,7 +18,7 @@ _EXTRA = ("torch", "onnx", "scipy")
 def add_training(parser: ArgumentParser, steps: int) -> None:
     """The bags and settings, and what `check_training` reads."""
     options.add_bag(parser, many=True)
-    options.add_speed_topics(parser)
+    options.add_aid_topics(parser)
     options.add_settings(parser, without=False)
     parser.add_argument("--steps", type=int, default=steps, help=f"batches (default: {steps})")
     parser.add_argument("--seed", type=int, default=0)

@@ -22,7 +22,7 @@ from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import read_pieces
 from gyro_denoise_ros.recordings.storage import open_bag
-from gyro_denoise_ros.recordings.topics import input_topics
+from gyro_denoise_ros.recordings.topics import input_topics, switched_on
 from gyro_denoise_ros.settings import Settings
 
 TRACE_STEP = 1.0
@@ -39,7 +39,7 @@ class Job:
     outages: list[Outage] | Path | None = None
     """A path is a folder with a list for this bag. None: chosen automatically."""
     topics: tuple[str | None, ...] = ()
-    """Those chosen for the IMU, fixes, GNSS velocity and wheels."""
+    """As `input_topics` takes them."""
     reference: str | None = None
     calibration: Calibration | None = None
     pictures: bool = False
@@ -77,17 +77,18 @@ def _evaluate(job: Job) -> DriveResult:
     listed = outages_beside(job.bag, job.outages) if isinstance(job.outages, Path) else job.outages
     with open_bag(job.bag) as bag:
         topics = input_topics(bag, *job.topics)
-        reference, length = survey(bag, topics, job.reference)
+        reference, length = survey(bag, topics, job.reference, use_gnss=job.settings.use_gnss)
         outages = listed or choose_outages(reference, length)
         if not len(reference.time) and not outages:
-            raise bag.refusal("there is no usable fix to score against: give --reference")
+            cause = "there is no usable fix" if job.settings.use_gnss else "there is no pose"
+            raise bag.refusal(f"{cause} to score against: give --reference or --pose-topic")
         if not outages:
             cause = (
                 f"{job.bag}: no outage fits into its {length:.0f} s of IMU samples: that takes "
                 f"20 s of driving covered by {reference.name}"
             )
             raise InputError("; ".join([cause, *bag.warnings]))
-        traced = job.pictures or job.reference is not None
+        traced = job.pictures or not reference.geographic
         signals = Signals(job.settings) if job.pictures else None
         seconds = reference.seconds(length)
         run = ForkedRun(
@@ -97,7 +98,9 @@ def _evaluate(job: Job) -> DriveResult:
             seconds[:: len(seconds) // MOST_AIDED_PROBES + 1].tolist() if traced else (),
             signals.note_filter if signals else None,
         )
-        for piece in read_pieces(bag, topics, job.settings.base_link_frame):
+        for piece in read_pieces(
+            bag, switched_on(topics, job.settings), job.settings.base_link_frame
+        ):
             denoised = run.take(piece)
             remarks.note(piece.warnings, pipeline.health())
             if signals:
@@ -121,7 +124,7 @@ def _evaluate(job: Job) -> DriveResult:
 
         pictures = draw_all(reference, compared, scores, signals)
     warnings = remarks.lines() + _gaps(scores, reference.name)
-    relative = relative_error(compared.values(), reference) if job.reference else None
+    relative = None if reference.geographic else relative_error(compared.values(), reference)
     return DriveResult(job.name, scores, reference.name, relative, warnings, pictures=pictures)
 
 

@@ -24,7 +24,7 @@ class _Stretch:
         self, piece: Recording, imu: Imu, speeds: Speeds | None, timeline: Timeline
     ) -> None:
         self.imu, self.speeds, self.aids = imu, speeds, piece.aids
-        self.gnss_times = timeline.gnss_times(piece)
+        self.withheld_times = timeline.withheld_times(piece)
         self.zero_ns = timeline.zero_ns
         self.reached = np.maximum.accumulate(steady_stamps(imu) - self.zero_ns) / 1e9
         self.ticks_before = np.append(0, np.cumsum(imu.closes_tick))
@@ -36,7 +36,7 @@ class _Stretch:
 
     def fork_row(self, start: float) -> int | None:
         """The last row at which nothing from `start` on has been used, if it is in this stretch."""
-        lost = self.aid_rows[self.gnss_times >= start]
+        lost = self.aid_rows[self.withheld_times >= start]
         row = self.rows_until(start)
         return min([row, *lost[:1].tolist()]) if len(lost) or row < len(self.imu) else None
 
@@ -89,7 +89,7 @@ class _Branch:
             self.row, self.newest = row, stretch.reached[row - 1]
 
     def _queue(self, stretch: _Stretch, stop: int) -> None:
-        lost = (stretch.gnss_times[self.aid : stop] >= self.withheld_from).tolist()
+        lost = (stretch.withheld_times[self.aid : stop] >= self.withheld_from).tolist()
         for aid, withheld in zip(stretch.aids[self.aid : stop], lost, strict=True):
             if not withheld:
                 self.navigator.add(aid)

@@ -1,4 +1,4 @@
-"""Stretches in which GNSS is withheld, timed in seconds from the first IMU stamp."""
+"""Stretches in which position aids are withheld, timed in seconds from the first IMU stamp."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.inputs import INPUTS
 from gyro_denoise_ros.recordings.bag import Recording
-from gyro_denoise_ros.samples import Fix, Floats, GnssVelocity, Ints, RawImu
+from gyro_denoise_ros.samples import Floats, Ints, RawImu
 
 LONGEST = 2.0**32
 LEAP_NS = 5_000_000_000
@@ -16,7 +17,7 @@ LEAP_NS = 5_000_000_000
 
 @dataclass(frozen=True, order=True)
 class Outage:
-    """Fixes and GNSS velocities stamped from `start` to `end`, both included, are withheld."""
+    """The inputs marked `withheld` are lost if stamped from `start` to `end`, both included."""
 
     start: float
     duration: float
@@ -44,7 +45,7 @@ class Outage:
 
 
 class Timeline:
-    """Places a recording's GNSS messages in time, piece by piece."""
+    """Places a recording's position aids in time, piece by piece."""
 
     def __init__(self) -> None:
         self.zero_ns = 0
@@ -55,8 +56,8 @@ class Timeline:
         """The arrival of the first sample whose stamp leapt back, as when a bag loops."""
         self._lag_ns = 0
 
-    def gnss_times(self, piece: Recording) -> Floats:
-        """For each aid, its stamp in seconds; NaN if it is not from GNSS.
+    def withheld_times(self, piece: Recording) -> Floats:
+        """For each aid, its stamp in seconds; NaN if outages leave it alone.
 
         A message stamped on another epoch than the IMU's is placed by when it arrived.
         """
@@ -77,8 +78,9 @@ class Timeline:
         arrived = np.array([aid.arrival_ns for aid in piece.aids], np.int64)
         heard = arrived - lags[np.searchsorted(imu.arrival_ns, arrived, "right")]
         times = np.where(np.abs(stamped - heard) < LEAP_NS, stamped, heard) - self.zero_ns
-        gnss = [self.length >= 0 and isinstance(aid, Fix | GnssVelocity) for aid in piece.aids]
-        return np.where(gnss, times / 1e9, np.nan)
+        kinds = tuple(each.message_class for each in INPUTS if each.withheld)
+        withheld = [self.length >= 0 and isinstance(aid, kinds) for aid in piece.aids]
+        return np.where(withheld, times / 1e9, np.nan)
 
 
 def steady_stamps(imu: RawImu) -> Ints:
@@ -90,10 +92,10 @@ def steady_stamps(imu: RawImu) -> Ints:
 
 
 def withhold(pieces: Iterable[Recording], outages: Sequence[Outage]) -> Iterator[Recording]:
-    """The pieces of a recording, or a list of one whole recording, without GNSS in the outages."""
+    """The pieces of a recording, or a list of one whole one, less what the outages withhold."""
     timeline = Timeline()
     for piece in pieces:
-        times = timeline.gnss_times(piece)
+        times = timeline.withheld_times(piece)
         lost = np.zeros(len(times), bool)
         for outage in outages:
             lost |= (outage.start <= times) & (times <= outage.end)

@@ -8,20 +8,16 @@ import numpy as np
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.outages import LEAP_NS, Outage, Timeline
 from gyro_denoise_ros.evaluation.reference import FixReference, PoseReference, Reference
+from gyro_denoise_ros.inputs import POSES
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.recordings.bag import read_pieces
 from gyro_denoise_ros.recordings.exports import yaw_of
 from gyro_denoise_ros.recordings.reference_speed import is_good
 from gyro_denoise_ros.recordings.storage import Bag
 from gyro_denoise_ros.recordings.tables.text import TITLE_LINES
-from gyro_denoise_ros.recordings.topics import ODOMETRY, named_topic
-from gyro_denoise_ros.samples import Fix, Floats
+from gyro_denoise_ros.recordings.topics import named_topic
+from gyro_denoise_ros.samples import Fix, Floats, PoseFix
 
-POSE_TYPES = (
-    ODOMETRY,
-    "geometry_msgs/msg/PoseStamped",
-    "geometry_msgs/msg/PoseWithCovarianceStamped",
-)
 DURATIONS = (30.0, 60.0, 120.0)
 SHORT_DURATION = 10.0
 LEAD_IN = 90
@@ -34,27 +30,37 @@ LEAST_REACH = 5.0
 _TUM_LAYOUT = "lines of `stamp x y z qx qy qz qw`, in UTF-8 with decimal points"
 
 
-def survey(bag: Bag, topics: dict[str, str], source: str | None) -> tuple[Reference, float]:
+def survey(
+    bag: Bag, topics: dict[str, str], source: str | None, *, use_gnss: bool = True
+) -> tuple[Reference, float]:
     """The reference, and the seconds from the first IMU stamp to the last.
 
-    `source` is a TUM file or a pose topic; with None, the bag's fixes are the reference.
+    `source` is a TUM file or a pose topic. With None, the reference is the bag's fixes, or its
+    `pose` input if the filter will have no fixes.
     """
-    timeline, fixes = Timeline(), array("d")
-    needed = {name: topic for name, topic in topics.items() if name.endswith(("data_raw", "fix"))}
-    for piece in read_pieces(bag, needed, ""):
-        times, end = timeline.gnss_times(piece).tolist(), timeline.turned_back_ns
-        for fix, time in zip(piece.aids, times, strict=True):
-            if isinstance(fix, Fix) and is_good(fix) and (not end or fix.arrival_ns < end):
-                fixes.extend((time, fix.latitude, fix.longitude))
+    timeline, fixes, poses = Timeline(), array("d"), array("d")
+    needed = ["imu/data_raw", *(["gps/fix", "pose"] if source is None else [])]
+    for piece in read_pieces(bag, {name: topics[name] for name in needed if name in topics}, ""):
+        times, end = timeline.withheld_times(piece).tolist(), timeline.turned_back_ns
+        for aid, time in zip(piece.aids, times, strict=True):
+            if end and aid.arrival_ns >= end:
+                break
+            if isinstance(aid, Fix) and use_gnss and is_good(aid):
+                fixes.extend((time, aid.latitude, aid.longitude))
+            elif isinstance(aid, PoseFix):
+                poses.extend((time, *aid.position, *aid.orientation))
         if end:
             bag.warn(
                 f"the IMU's stamps leap back after {timeline.length:.0f} s: scoring ends there"
             )
             break
     if source is None:
-        rows = _in_order(np.array(fixes).reshape(-1, 3))
-        return FixReference(rows[:, 0], rows[:, 1:]), timeline.length
-    if is_file(source):
+        if fixes or not poses:
+            rows = _in_order(np.array(fixes).reshape(-1, 3))
+            return FixReference(rows[:, 0], rows[:, 1:]), timeline.length
+        source = topics["pose"]
+        name, rows = "the withheld poses", np.array(poses).reshape(-1, 8)
+    elif is_file(source):
         name, rows = Path(source).name, _read_tum(Path(source), timeline.zero_ns)
     else:
         name, rows = source, _read_poses(bag, source, timeline.zero_ns)
@@ -69,7 +75,7 @@ def survey(bag: Bag, topics: dict[str, str], source: str | None) -> tuple[Refere
     reference = PoseReference(name, rows[:, 0], points, yaw)
     if abs(skew := np.degrees(reference.skew())) > MOST_SKEW:
         bag.warn(
-            f"{name} travels {skew:.0f}° off its own x axis, which counts as drift: "
+            f"{source} travels {skew:.0f}° off its own x axis, which counts as drift: "
             "it must give the pose of base_link, with x forward and z up"
         )
     return reference, timeline.length
@@ -133,7 +139,7 @@ def _read_tum(path: Path, zero_ns: int) -> Floats:
 def _read_poses(bag: Bag, name: str, zero_ns: int) -> Floats:
     """Rows as in a TUM file, up to any leap back in time."""
     values = array("d")
-    for topic, _, payload in bag.messages([named_topic(bag, name, POSE_TYPES)]):
+    for topic, _, payload in bag.messages([named_topic(bag, name, POSES)]):
         if message := bag.deserialize(topic, payload):
             pose = getattr(message.pose, "pose", message.pose)
             point, turn = pose.position, pose.orientation

@@ -1,26 +1,20 @@
 """A bag as the pipeline's inputs, whole or piece by piece."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from gyro_denoise_ros.inputs import FIX, INPUTS
 from gyro_denoise_ros.messages import decode
 from gyro_denoise_ros.messages.frames import StaticFrames
 from gyro_denoise_ros.recordings.storage import Bag, open_bag
-from gyro_denoise_ros.recordings.topics import input_topics
+from gyro_denoise_ros.recordings.topics import input_topics, switched_on
 from gyro_denoise_ros.samples import Message, RawImu
+from gyro_denoise_ros.settings import Settings
 
 PIECE = 8192
 """Messages read at a time: enough to vectorise, few enough that memory stays flat."""
 SILENCE_NS = 5_000_000_000
-
-_DECODERS: dict[str, Callable[[Any, int], Message]] = {
-    "gps/fix": decode.decode_fix,
-    "gps/vel": decode.decode_gnss_velocity,
-    "wheel/twist": decode.decode_wheel_speed,
-    "wheel/odom": decode.decode_wheel_speed,
-}
 
 
 @dataclass
@@ -36,15 +30,10 @@ class Recording:
 
 
 def read_recording(
-    path: Path,
-    imu_topic: str | None = None,
-    fix_topic: str | None = None,
-    *,
-    base_frame: str = "base_link",
-    aids: bool = True,
+    path: Path, *chosen: str | None, settings: Settings | None = None, aids: bool = True
 ) -> Recording:
     """All of a bag's inputs, or with `aids=False` its IMU alone."""
-    pieces = list(stream_recording(path, imu_topic, fix_topic, base_frame=base_frame, aids=aids))
+    pieces = list(stream_recording(path, *chosen, settings=settings, aids=aids))
     return Recording(
         RawImu.join([piece.imu for piece in pieces]),
         [aid for piece in pieces for aid in piece.aids],
@@ -55,24 +44,25 @@ def read_recording(
 
 
 def stream_recording(
-    path: Path,
-    imu_topic: str | None = None,
-    fix_topic: str | None = None,
-    vel_topic: str | None = None,
-    wheel_topic: str | None = None,
-    *,
-    base_frame: str = "base_link",
-    aids: bool = True,
+    path: Path, *chosen: str | None, settings: Settings | None = None, aids: bool = True
 ) -> Iterator[Recording]:
-    """`read_recording` in pieces, any of which may have no IMU samples."""
+    """`read_recording` in pieces, any of which may have no IMU samples.
+
+    `chosen` are those of `input_topics`. Inputs that the settings turn off are left out.
+    """
+    settings = settings or Settings()
     with open_bag(path) as bag:
-        topics = input_topics(bag, imu_topic, fix_topic, vel_topic, wheel_topic, aids=aids)
-        yield from read_pieces(bag, topics, base_frame)
+        topics = switched_on(input_topics(bag, *chosen, aids=aids), settings)
+        yield from read_pieces(bag, topics, settings.base_link_frame)
 
 
 def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[Recording]:
     """Pieces of the `input_topics`. Messages that arrived at the same instant are never parted."""
-    roles = {topic: name for name, topic in topics.items()}
+    feeds = {
+        topic: [each for each in INPUTS if topics.get(each.topic) == topic]
+        for topic in topics.values()
+    }
+    tf_topic = topics.get("tf_static")
     imu_topic = topics.get("imu/data_raw")
     frames = StaticFrames(base_frame)
     payloads: list[bytes] = []
@@ -86,7 +76,7 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
     previous, started = 0, False
     first: dict[str, int] = {}
     last: dict[str, int] = {}
-    for topic, arrival, payload in bag.messages(roles):
+    for topic, arrival, payload in bag.messages(feeds):
         if len(payloads) + len(aids) >= PIECE and arrival > previous:
             yield piece()
             payloads, arrivals, aids = [], [], []
@@ -96,24 +86,25 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
         if topic == imu_topic:
             payloads.append(payload)
             arrivals.append(arrival)
-            if started or (message := bag.deserialize(topic, payload)) is None:
+            if started and not feeds[topic]:
                 continue
-            started, frames.imu_frame = True, message.header.frame_id
-        elif (message := bag.deserialize(topic, payload)) is None:
+        if (message := bag.deserialize(topic, payload)) is None:
             continue
-        elif roles[topic] == "tf_static":
+        aids += [each.decode(message, arrival) for each in feeds[topic]]
+        if topic == tf_topic:
             frames.add(message.transforms)
-        else:
-            aids.append(_DECODERS[roles[topic]](message, arrival))
-            if roles[topic] != "gps/fix" or message.header.frame_id == frames.antenna_frame:
-                continue
+        elif topic == imu_topic and not started:
+            started, frames.imu_frame = True, message.header.frame_id
+        elif FIX in feeds[topic][0].types and message.header.frame_id != frames.antenna_frame:
             frames.antenna_frame = message.header.frame_id
+        else:
+            continue
         if mounting := frames.news(arrival):
             aids.append(mounting)
     if imu_topic and not started:
         raise bag.refusal(f"no message on {imu_topic} could be read")
     for topic, arrival in last.items():
-        if roles[topic] != "tf_static" and previous - arrival > SILENCE_NS:
+        if topic != tf_topic and previous - arrival > SILENCE_NS:
             seconds = (arrival - first[topic]) / 1e9
             bag.warn(f"{topic} stops after {seconds:.0f} s, though the recording goes on")
     yield piece()

@@ -1,12 +1,24 @@
-"""A recording's own measure of its speed, from wheels or GNSS, on the IMU's clock."""
+"""A recording's own measure of its speed, from wheels, GNSS or poses, on the IMU's clock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pyproj import Geod
 
-from gyro_denoise_ros.samples import TICK, Fix, Floats, GnssVelocity, Imu, Message, WheelSpeed
+from gyro_denoise_ros.recordings.exports import yaw_of
+from gyro_denoise_ros.samples import (
+    TICK,
+    Fix,
+    Floats,
+    GnssVelocity,
+    Imu,
+    Ints,
+    Message,
+    PoseFix,
+    WheelSpeed,
+)
 
 LONGEST_GAP = 2.5
 WORST_SIGMA = 10.0
@@ -18,6 +30,12 @@ STRAIGHT = 0.1
 FEWEST_TICKS = 200
 SPAN = 15
 """Ticks between the speeds that are differenced."""
+WALKING_PACE = 3.0
+"""m/s. Below it, GNSS is too coarse to be preferred to poses."""
+LEAST_JUMP = 0.1
+"""Metres beyond what the steps around it suggest, at which a step of the poses is a correction."""
+LEAST_ALIGNMENT = 0.9
+"""The share of the poses' travel that must lie along their x axis for that to give the sign."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +45,15 @@ class ReferenceSpeed:
     source: str
     time: Floats
     speed: Floats
+    sign: Floats
+    """1 forward, -1 in reverse, and NaN if the source cannot tell."""
 
-    def at(self, when: Floats) -> Floats:
+    def at(self, when: Floats, *, signed: bool = False) -> Floats:
         """Interpolated, and NaN in gaps and beyond the ends."""
+        speed = self.speed * self.sign if signed else self.speed
         edges = np.concatenate(([-np.inf], self.time, [np.inf]))
         gap = np.diff(edges)[np.searchsorted(self.time, when)]
-        return np.where(gap <= LONGEST_GAP, np.interp(when, self.time, self.speed), np.nan)
+        return np.where(gap <= LONGEST_GAP, np.interp(when, self.time, speed), np.nan)
 
     def lag(self, when: Floats, motion: Floats) -> float | None:
         """Seconds to add to these times to match an IMU, if its straight driving shows that.
@@ -53,9 +74,9 @@ class ReferenceSpeed:
             known = np.isfinite(slope) & straight
             slope, felt = slope[known], accel[known]
             direction = slope @ felt
-            spread = np.linalg.norm(slope) * np.linalg.norm(felt @ direction)
-            telling = spread > 0 and len(slope) > FEWEST_TICKS
-            matches.append(direction @ direction / spread if telling else 0.0)
+            norm = np.linalg.norm(slope) * np.linalg.norm(felt @ direction)
+            telling = norm > 0 and len(slope) > FEWEST_TICKS
+            matches.append(direction @ direction / norm if telling else 0.0)
         best = int(np.argmax(matches))
         found = matches[best] > LEAST_CORRELATION and 0 < best < len(lags) - 1
         return float(lags[best]) if found else None
@@ -71,27 +92,38 @@ def is_good(fix: Fix) -> bool:
 def reference_speed(
     imu: Imu, aids: Sequence[Message], wheels: bool = True
 ) -> ReferenceSpeed | None:
-    """From the wheels, or else GNSS velocity, or else fixes: the first that shows any motion."""
+    """From the first that shows any motion: wheels, slow poses, GNSS velocity, fixes, poses.
+
+    Without `wheels`, only GNSS is used.
+    """
     turns = [aid for aid in aids if wheels and isinstance(aid, WheelSpeed)]
+    poses = [aid for aid in aids if wheels and isinstance(aid, PoseFix)]
     velocities = [aid for aid in aids if isinstance(aid, GnssVelocity)]
     fixes = [aid for aid in aids if isinstance(aid, Fix) and is_good(aid)]
-    candidates = (
-        ("wheels", _series(imu, turns, [abs(aid.speed) for aid in turns])),
-        (
-            "GNSS velocity",
-            _series(imu, velocities, [np.hypot(*v.velocity[:2]) for v in velocities]),
-        ),
-        ("fixes", _differences(*_series(imu, fixes, [(f.longitude, f.latitude) for f in fixes]))),
+    time, speed = _series(imu, turns, [aid.speed for aid in turns])
+    from_wheels = _steady("wheels", time, np.abs(speed), np.copysign(1.0, speed))
+    from_poses = _from_poses(*_series(imu, poses, [p.position + p.orientation for p in poses]))
+    slow = from_poses and np.percentile(from_poses.speed, 90) < WALKING_PACE
+    ground_speeds = [np.hypot(*aid.velocity[:2]) for aid in velocities]
+    return (
+        from_wheels
+        or (from_poses if slow else None)
+        or _steady("GNSS velocity", *_series(imu, velocities, ground_speeds))
+        or _from_fixes(*_series(imu, fixes, [(f.longitude, f.latitude) for f in fixes]))
+        or from_poses
     )
-    for source, (time, speed) in candidates:
-        time, speed = time[speed < FASTEST], speed[speed < FASTEST]
-        leap = np.abs(np.diff(speed)) > HARDEST_ACCELERATION * (np.diff(time) + 0.05)
-        steady = np.ones(len(time), np.bool_)
-        steady[1:] &= ~leap
-        steady[:-1] &= ~leap
-        if steady.sum() > 1 and speed[steady].any():
-            return ReferenceSpeed(source, time[steady], speed[steady])
-    return None
+
+
+def _steady(
+    source: str, time: Floats, speed: Floats, sign: Floats | float = np.nan
+) -> ReferenceSpeed | None:
+    """Less the speeds that no vehicle could have. None if the rest show no motion."""
+    rows = np.flatnonzero(speed < FASTEST)
+    leap = np.abs(np.diff(speed[rows])) > HARDEST_ACCELERATION * (np.diff(time[rows]) + 0.05)
+    rows = np.setdiff1d(rows, [rows[:-1][leap], rows[1:][leap]])
+    if len(rows) < 2 or not speed[rows].any():
+        return None
+    return ReferenceSpeed(source, time[rows], speed[rows], np.broadcast_to(sign, len(time))[rows])
 
 
 def _series(imu: Imu, messages: Sequence[Message], values: object) -> tuple[Floats, Floats]:
@@ -106,15 +138,49 @@ def _series(imu: Imu, messages: Sequence[Message], values: object) -> tuple[Floa
     return time, np.array(values, np.float64)[first]
 
 
-def _differences(time: Floats, places: Floats) -> tuple[Floats, Floats]:
-    """The speed between fixes about a second apart. A fix that is only repeated says nothing."""
+def _from_fixes(time: Floats, places: Floats) -> ReferenceSpeed | None:
     if len(time) < 2:
-        return np.zeros(0), np.zeros(0)
+        return None
+    time, places = _without_repeats(time, places)
+    first, last = _pairs(time)
+    metres = Geod(ellps="WGS84").inv(*places[first].T, *places[last].T)[2]
+    return _steady("fixes", (time[first] + time[last]) / 2, metres / (time[last] - time[first]))
+
+
+def _from_poses(time: Floats, poses: Floats) -> ReferenceSpeed | None:
+    """`poses` are positions, then quaternions. No speed is measured across a loop closure."""
+    if not len(time) or (known := np.isfinite(poses[:, :3]).all(axis=1)).sum() < 2:
+        return None
+    time, poses = _without_repeats(time[known], np.nan_to_num(poses[known]))
+    first, last = _pairs(time)
+    if not len(first):
+        return None
+    points, period = poses[:, :2] @ [1, 1j], np.diff(time)
+    steps = np.abs(np.diff(points))
+    usual = np.median(sliding_window_view(np.pad(steps / period, 2, "reflect"), 5), axis=1)
+    jumps = np.append(0, np.cumsum(steps > 2 * usual * period + LEAST_JUMP))
+    smooth = jumps[first] == jumps[last]
+    first, last = first[smooth], last[smooth]
+    moved = points[last] - points[first]
+    ahead = (moved * np.exp(-1j * yaw_of(poses[(first + last) // 2, 3:]))).real
+    oriented = np.ptp(poses[:, 3:], axis=0).any()
+    signed = oriented and np.abs(ahead).sum() > LEAST_ALIGNMENT * np.abs(moved).sum()
+    speed = np.abs(moved) / (time[last] - time[first])
+    sign = np.copysign(1.0, ahead) if signed else np.nan
+    return _steady("poses", (time[first] + time[last]) / 2, speed, sign)
+
+
+def _without_repeats(time: Floats, places: Floats) -> tuple[Floats, Floats]:
+    """A place that is only repeated says nothing, unless that lasts."""
     moved = np.append(True, np.diff(places, axis=0).any(axis=1))
-    held = time - np.maximum.accumulate(np.where(moved, time, -np.inf))
-    time, places = time[moved | (held > 1.5)], places[moved | (held > 1.5)]
+    unchanged_for = time - np.maximum.accumulate(np.where(moved, time, -np.inf))
+    kept = moved | (unchanged_for > 1.5)
+    return time[kept], places[kept]
+
+
+def _pairs(time: Floats) -> tuple[Ints, Ints]:
+    """Rows about a second apart."""
     later = np.minimum(np.searchsorted(time, time + 0.9), len(time) - 1)
     span = time[later] - time
-    metres = Geod(ellps="WGS84").inv(*places.T, *places[later].T)[2]
-    near = (span >= 0.9) & (span <= LONGEST_GAP)
-    return (time + span / 2)[near], metres[near] / span[near]
+    near = np.flatnonzero((span >= 0.9) & (span <= LONGEST_GAP))
+    return near, later[near]

@@ -2,51 +2,32 @@
 
 from collections.abc import Collection
 
+from gyro_denoise_ros.inputs import FIX, IMU, INPUTS, TF, TOPIC_KEYWORDS, TWISTS, Input
 from gyro_denoise_ros.recordings.storage import Bag
+from gyro_denoise_ros.settings import Settings
 
-IMU = "sensor_msgs/msg/Imu"
-FIX = "sensor_msgs/msg/NavSatFix"
-TWIST = "geometry_msgs/msg/TwistStamped"
-ODOMETRY = "nav_msgs/msg/Odometry"
-TF = "tf2_msgs/msg/TFMessage"
-_TWISTS = (TWIST, "geometry_msgs/msg/TwistWithCovarianceStamped")
-
-_BY_NAME_ONLY = {
-    "gps/vel": _TWISTS,
-    "wheel/twist": _TWISTS,
-    "wheel/odom": (ODOMETRY,),
-    "tf_static": (TF,),
-}
+__all__ = ["FIX", "IMU", "TF", "TWIST", "input_topics", "named_topic", "switched_on"]
+TWIST = TWISTS[0]
 
 
-def input_topics(
-    bag: Bag,
-    imu_topic: str | None = None,
-    fix_topic: str | None = None,
-    vel_topic: str | None = None,
-    wheel_topic: str | None = None,
-    *,
-    aids: bool = True,
-) -> dict[str, str]:
+def input_topics(bag: Bag, *chosen: str | None, aids: bool = True) -> dict[str, str]:
     """The bag's topic for each input that it has, by the input's standard name.
 
-    A twist can be a command or either speed, so one is taken only if it is named as such.
+    `chosen` is in the order of `TOPIC_KEYWORDS`.
     """
-    imu = _choose(bag, "imu/data_raw", IMU, imu_topic, "--imu-topic")
-    if imu is None:
-        raise bag.refusal("there are no Imu messages")
-    chosen: dict[str, str | None] = {"imu/data_raw": imu}
+    asked = dict(zip(TOPIC_KEYWORDS, chosen, strict=False))
+    imu = _imu_topic(bag, asked)
+    found: dict[str, str | None] = {"imu/data_raw": imu}
     if aids:
-        chosen["gps/fix"] = _choose(bag, "gps/fix", FIX, fix_topic, "--fix-topic")
-        for name, types in _BY_NAME_ONLY.items():
-            chosen[name] = _standard(name, _of_type(bag, types), beside=imu)
-        if vel_topic:
-            chosen["gps/vel"] = named_topic(bag, vel_topic, _TWISTS)
-        if wheel_topic:
-            chosen["wheel/twist"] = chosen["wheel/odom"] = None
-            topic = named_topic(bag, wheel_topic, (*_TWISTS, ODOMETRY))
-            chosen["wheel/odom" if bag.topics[topic].msgtype == ODOMETRY else "wheel/twist"] = topic
-    return {name: topic for name, topic in chosen.items() if topic}
+        found |= {each.topic: _aid_topic(bag, each, asked, imu) for each in INPUTS}
+        found["tf_static"] = _standard("tf_static", _of_type(bag, [TF]), imu)
+    return {name: topic for name, topic in found.items() if topic}
+
+
+def switched_on(topics: dict[str, str], settings: Settings) -> dict[str, str]:
+    """`input_topics`, less those that the settings turn off."""
+    off = {each.topic for each in INPUTS if not each.is_on(settings)}
+    return {name: topic for name, topic in topics.items() if name not in off}
 
 
 def named_topic(bag: Bag, name: str, types: Collection[str]) -> str:
@@ -58,22 +39,45 @@ def named_topic(bag: Bag, name: str, types: Collection[str]) -> str:
     raise bag.refusal(f"there are no {kinds} messages on {name}")
 
 
-def _choose(bag: Bag, standard: str, msgtype: str, asked: str | None, option: str) -> str | None:
-    if asked:
-        return named_topic(bag, asked, [msgtype])
-    candidates = _of_type(bag, [msgtype])
-    if len(candidates) < 2:
-        return next(iter(candidates), None)
-    if topic := _standard(standard, candidates):
+def _imu_topic(bag: Bag, asked: dict[str, str | None]) -> str:
+    """Imu messages that an aid takes, as `heading` does, count only if there are no others."""
+    if name := asked.get("imu_topic"):
+        return named_topic(bag, name, [IMU])
+    names = [*filter(None, asked.values()), *[each.topic for each in INPUTS]]
+    endings = tuple(f"/{name.lstrip('/')}" for name in names)
+    every = _of_type(bag, [IMU])
+    if not every:
+        raise bag.refusal("there are no Imu messages")
+    free = [topic for topic in every if not f"/{topic}".endswith(endings)]
+    return _standard("imu/data_raw", every) or _one_of(bag, free or every, "imu/data_raw", "imu")
+
+
+def _aid_topic(bag: Bag, aid: Input, asked: dict[str, str | None], imu: str) -> str | None:
+    """A twist can be a command and a pose the ground truth, so most are taken only by name."""
+    if name := asked.get(f"{aid.option}_topic"):
+        types = [kind for each in INPUTS if each.option == aid.option for kind in each.types]
+        topic = named_topic(bag, name, types)
+        return topic if bag.topics[topic].msgtype in aid.types else None
+    candidates = _of_type(bag, aid.types)
+    if aid.found_by_type and candidates:
+        return _one_of(bag, candidates, aid.topic, aid.option)
+    # One word is too common a name to be taken from any namespace, as from /ground_truth/pose.
+    return _standard(aid.topic, candidates, imu, anywhere="/" in aid.topic)
+
+
+def _one_of(bag: Bag, candidates: list[str], standard: str, option: str) -> str:
+    if topic := candidates[0] if len(candidates) == 1 else _standard(standard, candidates):
         return topic
-    raise bag.refusal(f"choose one of {' and '.join(candidates)} with {option}")
+    raise bag.refusal(f"choose one of {' and '.join(candidates)} with --{option}-topic")
 
 
 def _of_type(bag: Bag, types: Collection[str]) -> list[str]:
     return [topic.name for topic in bag.topics.values() if topic.msgtype in types and topic.count]
 
 
-def _standard(name: str, candidates: list[str], beside: str = "") -> str | None:
+def _standard(
+    name: str, candidates: list[str], beside: str = "", *, anywhere: bool = True
+) -> str | None:
     """The topic of that name: in the namespace of the IMU `beside`, at the root, or in only one."""
     spaces = {
         f"/{topic.lstrip('/')}".removesuffix(f"/{name}"): topic
@@ -83,4 +87,4 @@ def _standard(name: str, candidates: list[str], beside: str = "") -> str | None:
     near = [space for space in spaces if f"/{beside.lstrip('/')}".startswith(f"{space}/")]
     if near:
         return spaces[max(near, key=len)]
-    return next(iter(spaces.values())) if len(spaces) == 1 else None
+    return next(iter(spaces.values())) if anywhere and len(spaces) == 1 else None

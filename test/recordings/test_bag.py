@@ -257,7 +257,7 @@ def test_a_topic_that_stops_early_is_named(tmp_path):
 def test_speed_topics_with_other_names_are_taken_when_asked_for(tmp_path, short):
     bag = save(tmp_path / "bag", renamed(short, vel=["fix_velocity"], twist=["encoders"]))
     assert {type(aid) for aid in read_recording(bag).aids} == {Fix}
-    (piece,) = stream_recording(bag, vel_topic="fix_velocity", wheel_topic="/encoders")
+    (piece,) = stream_recording(bag, None, None, "fix_velocity", "/encoders")
     assert_same(piece, short)
 
 

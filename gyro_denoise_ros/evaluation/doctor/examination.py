@@ -13,6 +13,7 @@ from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording, read_pieces
 from gyro_denoise_ros.recordings.storage import Bag
+from gyro_denoise_ros.recordings.topics import switched_on
 from gyro_denoise_ros.samples import RawImu
 from gyro_denoise_ros.settings import Settings
 
@@ -32,10 +33,12 @@ class Examination:
 
 def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float) -> Examination:
     """Look at the first `seconds` of a bag."""
-    start = _start(read_pieces(bag, topics, settings.base_link_frame), seconds)
+    start = _start(
+        read_pieces(bag, switched_on(topics, settings), settings.base_link_frame), seconds
+    )
     mended = _with_fitting_units(start.imu, settings)
     mends = {name: unit for name, unit in vars(mended).items() if unit != getattr(settings, name)}
-    found = findings.topics(bag, topics)
+    found = findings.topics(bag, switched_on(topics, settings))
     remarks, status, poses = _run(start, Pipeline(mended))
     imu = Intake(mended).process(start.imu)
     if len(imu):
@@ -47,7 +50,8 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
             findings.mounting(imu, start.aids, status),
             findings.clock_offset(status),
         ]
-    found.append(findings.gnss(start.aids))
+    if settings.use_gnss and ("gps/fix" in topics or "pose" not in topics):
+        found.append(findings.gnss(start.aids))
     if poses and len(imu) > len(start.imu) / 2:
         loose = remarks.warning("motion")
         found += [

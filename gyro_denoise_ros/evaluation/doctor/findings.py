@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from transforms3d.euler import quat2euler
 
+from gyro_denoise_ros.inputs import INPUTS
 from gyro_denoise_ros.intake.clock import LONGEST_BRIDGED_GAP, PLAIN_GAP
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.recordings.reference_speed import WORST_SIGMA, is_good
@@ -34,14 +35,10 @@ def topics(bag: Bag, chosen: Mapping[str, str]) -> list[Finding]:
         Finding("topics", f"{name} is {topic} ({bag.topics[topic].count} messages)")
         for name, topic in chosen.items()
     ]
-    if spare := [
-        topic.name
-        for topic in bag.topics.values()
-        if topic.count and topic.name not in chosen.values()
-        if topic.msgtype.endswith(("TwistStamped", "TwistWithCovarianceStamped", "Odometry"))
-    ]:
-        text = f"not used: {', '.join(spare)}; if one is a speed, give --vel-topic or --wheel-topic"
-        found.append(Finding("topics", text))
+    for topic in bag.topics.values():
+        fits = [f"--{each.option}-topic" for each in INPUTS if topic.msgtype in each.types]
+        if fits and topic.count and topic.name not in chosen.values():
+            found.append(Finding("topics", f"not used: {topic.name}; see {', '.join(fits)}"))
     return found
 
 

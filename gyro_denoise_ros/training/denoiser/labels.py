@@ -1,4 +1,4 @@
-"""Which samples of a recording are at rest, judged with hindsight from wheels, GNSS and the IMU."""
+"""Which samples of a recording are at rest, judged with hindsight from the aids and the IMU."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,12 @@ from gyro_denoise_ros.samples import Floats, Imu, Message
 UNKNOWN = np.nan
 STEADY_TURN, STEADY_ACCEL = np.radians(0.1), 0.06
 """How far half-second means may range within two seconds at rest, if the noise allows no more."""
-SLOW_AND_FAST = {"wheels": (0.02, 0.05), "GNSS velocity": (0.2, 0.8), "fixes": (0.4, 2.0)}
+SLOW_AND_FAST = {
+    "wheels": (0.02, 0.05),
+    "poses": (0.05, 0.2),
+    "GNSS velocity": (0.2, 0.8),
+    "fixes": (0.4, 2.0),
+}
 
 
 @dataclass(frozen=True)
