@@ -111,7 +111,7 @@ def replay(
     run = Replay(settings, calibration_source(calibration, settings))
     pieces = stream_recording(Path(bag), *topics_in_order(topics), settings=settings)
     poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
-    return Poses.join(poses), run.remarks.lines()
+    return Poses.join(poses), run.health_log.lines()
 
 
 def _named_bags(paths: list[Path]) -> dict[str, Path]:

@@ -41,12 +41,12 @@ def run(args: Namespace) -> int:
     _print_remapping(topics)
     grades = {finding.grade for finding in result.findings}
     if "fault" in grades:
-        print("\nThis recording will not work, and no parameter mends it.")
+        print("\nThis recording will not work, and no parameter corrects it.")
         return 1
-    if result.mends:
+    if result.parameters:
         print("\nThis recording needs these parameters, in a file for --params or params_file:")
         print("\n/**:\n  ros__parameters:")
-        print("\n".join(f"    {name}: {value}" for name, value in result.mends.items()))
+        print("\n".join(f"    {name}: {value}" for name, value in result.parameters.items()))
         return 1
     print(f"\nThis recording will work{'; see the warnings' if 'warning' in grades else ''}.")
     return 0

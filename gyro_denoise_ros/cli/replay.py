@@ -61,7 +61,7 @@ def run(args: Namespace) -> int:
     with announcing(options.notify):
         replay = Replay(settings, warm)
         export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
-    options.warn(replay.remarks.lines())
+    options.warn(replay.health_log.lines())
     start = f", starting from {warm}" if warm else ""
     print(f"{options.wrote(args.out)}: {replay.poses} poses{start}.")
     if learned:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gyro_denoise_ros.denoise.denoiser import Denoiser
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.imu_only import usable_pieces
-from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import IMU_TYPES, Encoder
@@ -32,13 +32,13 @@ def write_denoised(
 ) -> tuple[int, list[str]]:
     """Write CSV or else a bag. Returns the number of samples, and warnings."""
     denoiser = Denoiser(settings) if settings.use_denoiser else None
-    remarks, count = Remarks(), 0
+    health_log, count = HealthLog(), 0
     pieces = stream_recording(bag, imu_topic, aids=False)
     with _csv(out) if denoised_kind(out) == Kind.GYRO_CSV else _bag(out, settings) as write:
-        for piece, imu in usable_pieces(bag, pieces, settings, remarks):
+        for piece, imu in usable_pieces(bag, pieces, settings, health_log):
             write(denoiser.process(imu) if denoiser else imu, piece.imu_frame)
             count += len(imu)
-    return count, [*remarks.lines(), *(denoiser.health.warnings.values() if denoiser else ())]
+    return count, [*health_log.lines(), *(denoiser.health.warnings.values() if denoiser else ())]
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError, os_errors_as_input
 from gyro_denoise_ros.evaluation.forks import ForkedRun
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.outage_lists import outages_beside
 from gyro_denoise_ros.evaluation.outages import Outage
-from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.evaluation.report.signals import Picture, Signals
 from gyro_denoise_ros.evaluation.scores import (
     RelativeError,
@@ -73,7 +73,7 @@ def run_job(job: Job) -> DriveResult:
 
 @os_errors_as_input()
 def _evaluate(job: Job) -> DriveResult:
-    pipeline, remarks = Pipeline(job.settings, job.calibration), Remarks()
+    pipeline, health_log = Pipeline(job.settings, job.calibration), HealthLog()
     listed = outages_beside(job.bag, job.outages) if isinstance(job.outages, Path) else job.outages
     with open_bag(job.bag) as bag:
         topics = input_topics(bag, *job.topics)
@@ -102,7 +102,7 @@ def _evaluate(job: Job) -> DriveResult:
             bag, switched_on(topics, job.settings), job.settings.base_link_frame
         ):
             denoised = run.take(piece)
-            remarks.note(piece.warnings, pipeline.health())
+            health_log.note(piece.warnings, pipeline.health())
             if signals:
                 signals.note_gyro(piece.imu, denoised)
             if run.done:
@@ -117,13 +117,13 @@ def _evaluate(job: Job) -> DriveResult:
             if min(outage.end for outage in outages) > length
             else "the track was not yet georeferenced, which takes fixes while driving"
         )
-        raise InputError(f"{job.bag}: no outage has an estimate: {remarks.cause(cause)}")
+        raise InputError(f"{job.bag}: no outage has an estimate: {health_log.cause(cause)}")
     pictures = []
     if signals:
         from gyro_denoise_ros.evaluation.report.figures import draw_all  # Matplotlib is slow.
 
         pictures = draw_all(reference, compared, scores, signals)
-    warnings = remarks.lines() + _gaps(scores, reference.name)
+    warnings = health_log.lines() + _gaps(scores, reference.name)
     relative = None if reference.geographic else relative_error(compared.values(), reference)
     return DriveResult(job.name, scores, reference.name, relative, warnings, pictures=pictures)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.outages import Outage, withhold
-from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.files import user_path
 from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.pipeline import Output, Pipeline
@@ -28,7 +28,7 @@ class Replay:
 
     def __init__(self, settings: Settings, calibration: Path | None = None) -> None:
         self.pipeline = Pipeline(settings, load_calibration(calibration) if calibration else None)
-        self.remarks = Remarks()
+        self.health_log = HealthLog()
         self.poses = 0
 
     def run(
@@ -40,12 +40,12 @@ class Replay:
             for aid in piece.aids:
                 self.pipeline.add(aid)
             output = self.pipeline.process(piece.imu)
-            self.remarks.note(piece.warnings, self.pipeline.health())
+            self.health_log.note(piece.warnings, self.pipeline.health())
             self.poses += len(output.poses)
             georeferenced |= bool(np.isfinite(output.poses.geodetic[:, 0]).any())
             yield piece, output
         if not self.poses:
-            cause = self.remarks.cause("the recording ends before the filter has aligned")
+            cause = self.health_log.cause("the recording ends before the filter has aligned")
             raise InputError(f"{name}: no odometry: {cause}")
         if not georeferenced:
-            self.remarks.add("there is no latitude or longitude: that takes usable GNSS fixes")
+            self.health_log.add("there is no latitude or longitude: that takes usable GNSS fixes")

@@ -78,14 +78,14 @@ def score(
             error, vector = float(abs(offset)), np.array([offset.real, offset.imag])
             ahead = reference.direction(outage.end, over=min(max(distance / 20, 1), 10))
             split = (comparison.estimate[row] - comparison.truth[row]) / ahead
-            spread = vector @ np.linalg.pinv(comparison.covariance[row]) @ vector
+            squared_sigmas = vector @ np.linalg.pinv(comparison.covariance[row]) @ vector
             turned = _wrapped(comparison.yaw[row] - comparison.true_yaw[row])
             known |= {
                 "error": error,
                 "along": float(split.real),
                 "across": float(split.imag),
                 "bound": float(comparison.bound[row]),
-                "inside": bool(spread <= CHI_SQUARED_95),
+                "inside": bool(squared_sigmas <= CHI_SQUARED_95),
                 "heading_error": math.degrees(turned) if math.isfinite(turned) else None,
             }
         known["distance"] = distance

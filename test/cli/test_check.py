@@ -32,7 +32,7 @@ def test_a_good_bag_is_described(capsys, tmp_path, drive):
     assert int(line_on("clock", report).split("need ")[1].split()[0]) == pytest.approx(300, abs=80)
 
 
-def test_the_parameters_that_it_prints_mend_wrong_units(capsys, tmp_path, drive):
+def test_the_parameters_that_it_prints_correct_wrong_units(capsys, tmp_path, drive):
     imu = replace(drive.imu, accel=drive.imu.accel / GRAVITY, gyro=np.degrees(drive.imu.gyro))
     words = "check", bag_of(replace(drive, imu=imu), tmp_path / "bag"), "--minutes", 0.5
     status, report, _ = gyro_denoise(capsys, *words)

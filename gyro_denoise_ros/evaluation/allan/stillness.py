@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.imu_only import usable_pieces
-from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.recordings.bag import read_pieces
 from gyro_denoise_ros.recordings.storage import open_bag
 from gyro_denoise_ros.recordings.topics import input_topics
@@ -39,11 +39,11 @@ class Still:
 
 def read_still(path: Path, imu_topic: str | None, settings: Settings) -> Still:
     """Refuses a bag with under `SHORTEST` seconds of unbroken rest."""
-    remarks = Remarks()
+    health_log = HealthLog()
     with open_bag(path) as bag:
         topics = input_topics(bag, imu_topic, aids=False)
         pieces = read_pieces(bag, topics, settings.base_link_frame)
-        imu = Imu.join([imu for _, imu in usable_pieces(path, pieces, settings, remarks)])
+        imu = Imu.join([imu for _, imu in usable_pieces(path, pieces, settings, health_log)])
     rate = 1 / float(np.median(imu.step))
     if rate < SLOWEST or len(imu) < SHORTEST * rate:
         raise InputError(
@@ -66,7 +66,7 @@ def read_still(path: Path, imu_topic: str | None, settings: Settings) -> Still:
     cause = ", and ".join(causes)
     if cause and end - start < SHORTEST * rate:
         raise InputError(f"{path}: {cause}: it never rests for the {SHORTEST:.0f} s that it takes")
-    warnings = remarks.lines()
+    warnings = health_log.lines()
     if cause:
         warnings.append(f"{cause}: only {start / rate:.0f} to {end / rate:.0f} s is used")
     imu = imu[start:end]

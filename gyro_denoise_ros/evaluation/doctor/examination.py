@@ -7,7 +7,7 @@ import numpy as np
 
 from gyro_denoise_ros.evaluation.doctor import findings
 from gyro_denoise_ros.evaluation.doctor.findings import Finding
-from gyro_denoise_ros.evaluation.remarks import Remarks
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.pipeline import Pipeline
@@ -28,7 +28,7 @@ class Examination:
     """The report's lines, and the parameters that must change."""
 
     findings: list[Finding]
-    mends: dict[str, str]
+    parameters: dict[str, str]
 
 
 def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float) -> Examination:
@@ -36,36 +36,38 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
     start = _start(
         read_pieces(bag, switched_on(topics, settings), settings.base_link_frame), seconds
     )
-    mended = _with_fitting_units(start.imu, settings)
-    mends = {name: unit for name, unit in vars(mended).items() if unit != getattr(settings, name)}
+    fitting = _with_fitting_units(start.imu, settings)
+    parameters = {
+        name: unit for name, unit in vars(fitting).items() if unit != getattr(settings, name)
+    }
     found = findings.topics(bag, switched_on(topics, settings))
-    remarks, status, poses = _run(start, Pipeline(mended))
-    imu = Intake(mended).process(start.imu)
+    health_log, status, poses = _run(start, Pipeline(fitting))
+    imu = Intake(fitting).process(start.imu)
     if len(imu):
         gravity = np.median(np.linalg.norm(imu.accel, axis=1))
-        units = f"{mended.accel_unit} and {mended.gyro_unit}; gravity reads {gravity:.2f} m/s^2"
+        units = f"{fitting.accel_unit} and {fitting.gyro_unit}; gravity reads {gravity:.2f} m/s^2"
         found += [
             *findings.timing(imu),
-            Finding("units", units, "warning" if mends else "ok"),
+            Finding("units", units, "warning" if parameters else "ok"),
             findings.mounting(imu, start.aids, status),
             findings.clock_offset(status),
         ]
     if settings.use_gnss and ("gps/fix" in topics or "pose" not in topics):
         found.append(findings.gnss(start.aids))
     if poses and len(imu) > len(start.imu) / 2:
-        loose = remarks.warning("motion")
+        loose = health_log.warning("motion")
         found += [
             Finding("run", line, "fault" if line == loose else "warning")
-            for line in remarks.conditions()
+            for line in health_log.conditions()
         ]
     else:
-        cause = remarks.cause("the recording ends before the filter has aligned")
+        cause = health_log.cause("the recording ends before the filter has aligned")
         found.append(Finding("run", cause, "fault"))
-    if counts := remarks.counts():
+    if counts := health_log.counts():
         found.append(Finding("counts", counts))
     if status and status.mode == "fault":
         found.append(Finding("run", "the filter ends in a fault, as said above", "fault"))
-    return Examination(found, mends)
+    return Examination(found, parameters)
 
 
 def _start(pieces: Iterable[Recording], seconds: float) -> Recording:
@@ -97,16 +99,16 @@ def _with_fitting_units(raw: RawImu, settings: Settings) -> Settings:
     return best
 
 
-def _run(start: Recording, pipeline: Pipeline) -> tuple[Remarks, Status | None, int]:
+def _run(start: Recording, pipeline: Pipeline) -> tuple[HealthLog, Status | None, int]:
     """What was said, the last status if it follows enough driving, and the number of poses."""
-    remarks = Remarks()
+    health_log = HealthLog()
     for aid in start.aids:
         pipeline.add(aid)
     poses, driven = 0, 0.0
     for row in range(0, len(start.imu), SAMPLES_AT_ONCE):
         output = pipeline.process(start.imu[row : row + SAMPLES_AT_ONCE])
-        remarks.note(start.warnings, pipeline.health())
+        health_log.note(start.warnings, pipeline.health())
         poses += len(output.poses)
         if pipeline.navigator.status().mode in ("aided", "fault"):
             driven += np.linalg.norm(np.diff(output.poses.odom_position, axis=0), axis=1).sum()
-    return remarks, pipeline.navigator.status() if driven > ENOUGH_DRIVING else None, poses
+    return health_log, pipeline.navigator.status() if driven > ENOUGH_DRIVING else None, poses

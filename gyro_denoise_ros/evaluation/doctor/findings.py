@@ -22,7 +22,7 @@ LEAST_GOOD_FIXES = 0.5
 
 @dataclass(frozen=True)
 class Finding:
-    """One line of the report. A fault is something that no parameter mends."""
+    """One line of the report. A fault is something that no parameter corrects."""
 
     subject: str
     text: str

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.imu_only import read_usable
-from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.training.denoiser.labels import Labelled, label
 
@@ -26,8 +26,8 @@ class Corpus:
 
     def add(self, bag: Path, topics: Sequence[str | None], settings: Settings) -> None:
         """Read one more bag. `topics` are those of `read_usable`."""
-        remarks = Remarks()
-        imu, aids = read_usable(bag, topics, settings, remarks)
+        health_log = HealthLog()
+        imu, aids = read_usable(bag, topics, settings, health_log)
         seconds = float(imu.step.sum())
         if seconds < SHORTEST or len(imu) / seconds < SLOWEST:
             raise InputError(
@@ -42,4 +42,4 @@ class Corpus:
         self.notes.append(
             f"{bag}: {rest:.0f} s at rest and {motion:.0f} s in motion, labelled from {source}"
         )
-        self.warnings += [f"{bag}: {line}" for line in remarks.lines()]
+        self.warnings += [f"{bag}: {line}" for line in health_log.lines()]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.imu_only import read_usable
-from gyro_denoise_ros.evaluation.remarks import Remarks
 from gyro_denoise_ros.recordings.reference_speed import reference_speed
 from gyro_denoise_ros.samples import TICK, Batch, Flags, Floats, Imu, Message
 from gyro_denoise_ros.settings import Settings
@@ -35,13 +35,13 @@ def read_examples(
     bag: Path, topics: Sequence[str | None], settings: Settings, wheels: bool
 ) -> tuple[Examples, str, list[str]]:
     """`label` for a bag, and warnings about it. `topics` are those of `read_usable`."""
-    remarks = Remarks()
-    imu, aids = read_usable(bag, topics, settings, remarks)
+    health_log = HealthLog()
+    imu, aids = read_usable(bag, topics, settings, health_log)
     try:
         examples, source = label(imu, aids, wheels)
     except InputError as error:
-        raise InputError(f"{bag}: {remarks.cause(str(error))}") from error
-    return examples, source, [f"{bag}: {line}" for line in remarks.lines()]
+        raise InputError(f"{bag}: {health_log.cause(str(error))}") from error
+    return examples, source, [f"{bag}: {line}" for line in health_log.lines()]
 
 
 def label(imu: Imu, aids: Sequence[Message], wheels: bool = True) -> tuple[Examples, str]:

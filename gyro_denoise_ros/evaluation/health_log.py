@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from gyro_denoise_ros.health import Health
 
 
-class Remarks:
+class HealthLog:
     """Remembers conditions after they have passed, since nobody watches diagnostics offline."""
 
     def __init__(self) -> None:
@@ -39,7 +39,7 @@ class Remarks:
 
     def lines(self) -> list[str]:
         """The conditions, then the counts."""
-        counts = [f"inputs dropped, mended or rejected: {self.counts()}"] if self._counts else []
+        counts = [f"inputs dropped, corrected or rejected: {self.counts()}"] if self._counts else []
         return self.conditions() + counts
 
     def warning(self, key: str) -> str | None:
