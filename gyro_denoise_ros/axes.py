@@ -12,9 +12,12 @@ SLOW_MEMORY = 4.0
 EVIDENCE_MEMORY = 120.0
 ENOUGH_EVIDENCE = 0.5
 ASSUMED_SPEED = 4.0
+STEEPEST = 0.8
+"""The sine of the steepest slope at which an axis may still be taken for forward."""
 
 _UP, _SLOW_ACCEL, _EVIDENCE = slice(0, 3), slice(3, 6), slice(6, 9)
 _AGE, _SLOW_ALONG, _SLOW_ACROSS, _EXPECTED, _MEASURED = range(9, 14)
+_PRIOR = slice(14, 17)
 
 
 class AxesFinder:
@@ -26,7 +29,11 @@ class AxesFinder:
     """
 
     def __init__(self) -> None:
-        self.state = np.zeros(14)
+        self.state = np.zeros(17)
+
+    def seed(self, forward: Floats) -> None:
+        """Take this as forward, in the sensor's axes, unless gravity or the driving disagrees."""
+        self.state[_PRIOR] = forward
 
     def update(
         self,
@@ -51,7 +58,7 @@ class AxesFinder:
         return axes_from(self.state[_UP], evidence) if enough else None
 
     def rotation(self) -> Floats:
-        """(3, 3) sensor to vehicle axes. Forward is a guess until `knows_forward`."""
+        """(3, 3) sensor to vehicle axes. Forward is the seed, or a guess, until `knows_forward`."""
         return found_rotation(self.state)
 
 
@@ -93,7 +100,11 @@ def knows_forward(state: Floats) -> bool:
 @kernel
 def found_rotation(state: Floats) -> Floats:
     """`AxesFinder.rotation`, for compiled callers."""
-    return axes_from(state[_UP], state[_EVIDENCE] if knows_forward(state) else np.zeros(3))
+    up, prior = state[_UP], state[_PRIOR]
+    if knows_forward(state):
+        return axes_from(up, state[_EVIDENCE])
+    level = _dot(prior, up) ** 2 < STEEPEST**2 * _dot(up, up)
+    return axes_from(up, prior if level else np.zeros(3))
 
 
 @kernel
@@ -106,7 +117,7 @@ def axes_from(up: Floats, forward: Floats) -> Floats:
         rows[0, i] = forward[i]
     along = _dot(rows[0], rows[2])
     if _dot(forward, forward) - along**2 < 1e-12:
-        guess = 0 if abs(rows[2, 0]) < 0.8 else 1
+        guess = 0 if abs(rows[2, 0]) < STEEPEST else 1
         for i in range(3):
             rows[0, i] = 1.0 * (i == guess)
         along = rows[2, guess]
