@@ -43,7 +43,7 @@ $(VENV)/.ros: tools/$(DISTRO).txt tools/tf2_msgs/CMakeLists.txt
 	cmake --build $(VENV)/tf2_msgs --target install >> $(VENV)/tf2_msgs.log
 	touch $@
 
-$(VENV)/.package: $(VENV)/.ros setup.py
+$(VENV)/.package: $(VENV)/.ros setup.py gyro_denoise_ros/requirements.txt
 	$(PIP) --editable .
 	touch $@
 

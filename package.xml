@@ -22,15 +22,9 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
 
-  <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
+  <!-- The launch file needs NumPy. tools/install brings the executables' libraries. -->
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-onnxruntime-pip</exec_depend>
-  <exec_depend>python3-pyproj</exec_depend>
-  <exec_depend>python3-rosbags-pip</exec_depend>
-  <exec_depend>python3-tqdm</exec_depend>
-  <exec_depend>python3-transforms3d</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
 
   <test_depend>ament_index_python</test_depend>
   <test_depend>launch_pytest</test_depend>

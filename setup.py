@@ -1,8 +1,16 @@
+import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "gyro_denoise_ros"
+CHECKOUT = Path(__file__).resolve().parent
+ROBOT_PYTHON = (CHECKOUT / ".venv-robot").resolve() / "bin" / "python"
+
+# colcon runs these two commands with the system's Python, and pip runs neither. setuptools has no
+# option that sets the executables' #! line in both.
+if ROBOT_PYTHON.exists() and {"install", "develop"} & set(sys.argv):
+    sys.executable = str(ROBOT_PYTHON)
 
 
 def listed(pattern: str) -> list[str]:
@@ -18,7 +26,7 @@ setup(
     # The models go inside the package, so that they are found without an ament index.
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}.models"],
     package_dir={f"{NAME}.models": "models"},
-    package_data={"": ["*.css"], f"{NAME}.models": ["*.onnx", "*.md"]},
+    package_data={"": ["*.css", "requirements.txt"], f"{NAME}.models": ["*.onnx", "*.md"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -27,17 +35,7 @@ setup(
         # colcon --symlink-install runs this file beside links to its data files, and needs models/.
         (f"share/{NAME}/models", listed("models/*.md")),
     ],
-    install_requires=[
-        "matplotlib",
-        "numba",
-        "numpy",
-        "onnxruntime",
-        "pyproj",
-        "pyyaml",
-        "rosbags>=0.11.11,<0.12",
-        "tqdm",
-        "transforms3d",
-    ],
+    install_requires=(CHECKOUT / NAME / "requirements.txt").read_text(),
     extras_require={
         "train": ["torch", "onnx", "scipy"],
         "cluster": ["distributed"],

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from gyro_denoise_ros.dependencies import check_bounded_versions, explaining_dependencies
 from gyro_denoise_ros.errors import InputError, os_errors_as_input
 
 PROGRAM = "gyro-denoise"
@@ -57,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
 
 
+@explaining_dependencies()
 @os_errors_as_input()
 def _run(words: list[str]) -> int:
     for name, (module, summary) in COMMANDS.items():
@@ -65,7 +67,9 @@ def _run(words: list[str]) -> int:
             command = import_module(f"{__package__}.{module}")
             parser = _Parser(prog=f"{PROGRAM} {name}", description=summary)
             command.add_arguments(parser)
-            return int(command.run(parser.parse_args(words[length:])))
+            arguments = parser.parse_args(words[length:])
+            check_bounded_versions()
+            return int(command.run(arguments))
     if words in (["-h"], ["--help"], ["train", "-h"], ["train", "--help"]):
         print(f"usage: {PROGRAM} COMMAND [--help] ...\n\nDead reckoning from an IMU, offline.\n")
         print("\n".join(f"  {name:16}{summary}" for name, (_, summary) in COMMANDS.items()))

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+from gyro_denoise_ros.dependencies import check_bounded_versions, explaining_dependencies
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.nodes import needing_ros
 
@@ -34,7 +35,8 @@ def _main(which: str) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        with needing_ros():
+        check_bounded_versions()
+        with explaining_dependencies(), needing_ros():
             from gyro_denoise_ros.nodes.common.serve import serve
         serve(which, sys.argv)
     except InputError as error:
