@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gyro_denoise_ros.cli.main import main
@@ -61,6 +62,14 @@ def first_seconds(seconds):
     drive = town_drive()
     imu = drive.imu[: 100 * seconds + 1]
     return Recording(imu, [aid for aid in drive.aids if aid.arrival_ns <= imu.arrival_ns[-1]])
+
+
+def in_halves(imu, mark=-1.0):
+    """Each sample as a message with only its gyro, then one with only its acceleration."""
+    halves = imu[np.repeat(np.arange(len(imu)), 2)]
+    halves.accel[::2] = halves.gyro[1::2] = 0
+    halves.accel_variance[::2, 0] = halves.gyro_variance[1::2, 0] = mark
+    return halves
 
 
 def bag_of(drive, path, aids=None):

@@ -1,4 +1,4 @@
-"""The door that every IMU sample comes through: units, bad values and a steady clock."""
+"""The checks that every IMU sample passes: units, bad values and a steady clock."""
 
 import math
 from typing import Any
@@ -8,7 +8,9 @@ import numpy as np
 from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import reasons
-from gyro_denoise_ros.intake.clock import CLOCK, advance
+from gyro_denoise_ros.intake.clock import CLOCK, FIRST_PERIOD, advance
+from gyro_denoise_ros.intake.freeze import FREEZE, seconds_frozen
+from gyro_denoise_ros.intake.join import ABSENT, Joiner
 from gyro_denoise_ros.intake.values import LONGEST_SPIKE, VALUES, is_real, unit_faults
 from gyro_denoise_ros.samples import GRAVITY, TICK_NS, Floats, Imu, Ints, RawImu
 from gyro_denoise_ros.settings import Settings
@@ -17,11 +19,14 @@ DROPS_BEFORE_FAULT = 20
 LEAP_WARNING = 10.0
 """Seconds for which a leap of the clock is reported."""
 LONGEST_PERIOD = 0.12
+FROZEN_BEFORE_FAULT = 1.0
+"""Seconds."""
 
 _STATE = np.dtype(
     [
         ("clock", CLOCK),
         ("values", VALUES),
+        ("freeze", FREEZE),
         ("gyro_scale", "f8"),
         ("accel_scale", "f8"),
         ("counts", "i8", len(reasons.COUNTS)),
@@ -49,10 +54,12 @@ class Intake:
         self._state["gyro_scale"] = math.radians(1.0) if settings.gyro_unit == "deg/s" else 1.0
         self._state["accel_scale"] = GRAVITY if settings.accel_unit == "g" else 1.0
         self._state["values"]["needs_gravity"] = needs_gravity
+        self._joiner = Joiner()
         self._news = 0, 0
 
     def process(self, raw: RawImu) -> Imu:
         """The usable samples of `raw`, in the same order. An unknown variance becomes zero."""
+        raw = self._joiner.process(raw)
         news, columns = _admit(
             self._state,
             raw.stamp_ns,
@@ -102,13 +109,13 @@ def _admit(
             force_noise[n, c] = _known(accel_variance[i, c]) * state.accel_scale**2
         stamps[n], arrivals[n] = stamp_ns[i] or arrival_ns[i], arrival_ns[i]
         state.unstamped = 0 if stamp_ns[i] else state.unstamped + 1
-        if gyro_variance[i, 0] == -1 or accel_variance[i, 0] == -1:
+        if gyro_variance[i, 0] == ABSENT or accel_variance[i, 0] == ABSENT:
             state.counts[reasons.ABSENT] += 1
-            _drop(state, reasons.NO_GYRO if gyro_variance[i, 0] == -1 else reasons.NO_ACCEL)
+            _drop(state, reasons.NO_GYRO if gyro_variance[i, 0] == ABSENT else reasons.NO_ACCEL)
         elif not is_real(state.values, rates[n], forces[n]):
             state.counts[reasons.ABSURD] += 1
             _drop(state, reasons.ALL_ABSURD)
-        else:
+        elif not _is_frozen(state, rates[n], forces[n]):
             step[n], restart[n] = _place(state, stamps[n], arrivals[n])
             if step[n]:
                 tick = stamps[n] // TICK_NS
@@ -150,6 +157,18 @@ def _drop(state: Any, fault: int) -> None:
 
 
 @kernel
+def _is_frozen(state: Any, gyro: Floats, accel: Floats) -> bool:
+    """Frozen samples never reach the clock, which so finds a gap in their place."""
+    seconds = seconds_frozen(state.freeze, gyro, accel, state.clock.period or FIRST_PERIOD)
+    if seconds:
+        state.counts[reasons.FROZEN] += 1
+        state.dropped += 1
+    if seconds >= FROZEN_BEFORE_FAULT:
+        state.conditions = reasons.ALL_FROZEN
+    return seconds > 0
+
+
+@kernel
 def _place(state: Any, stamp_ns: int, arrival_ns: int) -> tuple[float, bool]:
     """`advance` for a real sample, which is dropped too while the units are wrong."""
     clock, started = state.clock, state.clock.period > 0
@@ -159,6 +178,8 @@ def _place(state: Any, stamp_ns: int, arrival_ns: int) -> tuple[float, bool]:
         _drop(state, reasons.STUCK)
         return 0.0, False
     state.dropped = 0
+    if restart:  # The driver may have been started again, with other units.
+        state.values.in_radians = 0.0
     state.leap_warning = LEAP_WARNING if restart and started else state.leap_warning - step
     faults = unit_faults(state.values, min(step, LONGEST_PERIOD))
     state.conditions = faults

@@ -23,8 +23,8 @@ LEAST_STEP = 0.1
 SPAN = 1.0
 """Seconds over which the period and the jitter are each measured."""
 SPANS_REMEMBERED = 30
-SUSPICION = 30.0
-"""Seconds for which stamps are doubted after two have come too close together."""
+UNSTEADY = 30.0
+"""Seconds for which stamps count as unsteady after two have come too close together."""
 FIRST_PERIOD = 0.01
 
 CLOCK = np.dtype(
@@ -35,7 +35,7 @@ CLOCK = np.dtype(
         ("lag", "f8"),  # The newest stamp, less the clock.
         ("period", "f8"),  # Zero before the first sample.
         ("slack", "f8"),  # How much lateness the stamps are known to make up again.
-        ("doubted", "f8"),  # Seconds of `SUSPICION` left.
+        ("unsteady", "f8"),  # Seconds of `UNSTEADY` left.
         ("trim", "f8"),  # Added to each step, to steer.
         ("earliest", "f8"),  # The least lateness in the `watched` seconds.
         ("watched", "f8"),
@@ -95,7 +95,8 @@ def _restart(clock: Any, stamp_ns: int, arrival_ns: int) -> tuple[float, bool]:
 @kernel
 def _choose_step(clock: Any, interval: float, expected: float, counts: Ints) -> float:
     period, late = clock.period, clock.lag - expected
-    clock.doubted = SUSPICION if clock.spans and interval < 0.7 * period else clock.doubted - period
+    bunched = clock.spans and interval < 0.7 * period
+    clock.unsteady = UNSTEADY if bunched else clock.unsteady - period
     if interval < 0:
         return expected
     if clock.spans == 0:
@@ -107,7 +108,7 @@ def _choose_step(clock: Any, interval: float, expected: float, counts: Ints) -> 
         return max(clock.lag - clock.slack / 4, expected)
     if interval > 0 and abs(interval - expected) > period / 2:
         counts[reasons.JITTER] += 1
-        if clock.doubted <= 0:
+        if clock.unsteady <= 0:
             clock.trim = clock.watched = 0.0
             return max(clock.lag, period)
     if late < -1.5 * period:

@@ -11,12 +11,15 @@ COUNTS = (
     "imu_stamp_stray",
     "imu_gap",
     "imu_restart",
+    "imu_frozen",
 )
 ABSURD, ABSENT, WRONG_UNIT, ZERO, REPEATED, OUT_OF_ORDER, JITTER, STRAY, GAP, RESTART = range(10)
+FROZEN = 10
 
 IN_G, NO_GRAVITY, NOT_IN_G, IN_DEGREES = 1, 2, 4, 8
 ALL_ABSURD, NO_GYRO, NO_ACCEL, STUCK = 16, 32, 64, 128
 NO_STAMPS, LEAPT, SLOW = 256, 512, 1024
+ALL_FROZEN = 2048
 
 FAULTS = {
     IN_G: ("accel_unit", "gravity reads about 1, so acceleration is in g: set accel_unit: g"),
@@ -39,12 +42,18 @@ FAULTS = {
     ),
     NO_GYRO: (
         "imu_fields",
-        "angular_velocity_covariance[0] is -1, which says there is no gyro: check the driver",
+        "angular_velocity_covariance[0] is -1, which says there is no gyro, "
+        "and no message stamped near it has one: check the driver",
     ),
     NO_ACCEL: (
         "imu_fields",
-        "linear_acceleration_covariance[0] is -1, which says there is no accelerometer: "
-        "check the driver",
+        "linear_acceleration_covariance[0] is -1, which says there is no accelerometer, "
+        "and no message stamped near it has one: check the driver",
+    ),
+    ALL_FROZEN: (
+        "imu_frozen",
+        "the gyro or the accelerometer is frozen, repeating one reading: "
+        "check the IMU's cable and power, and restart the driver",
     ),
     STUCK: (
         "imu_stamps",

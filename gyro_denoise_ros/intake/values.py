@@ -17,10 +17,14 @@ LONGEST_SPIKE = 3
 
 MOST_TURN_PER_SHAKE = 0.9
 """Rocking in rad/s for each m/s² of shaking. Vehicles stay under 0.2; in deg/s they read 1 to 8."""
+MORE_WHEN_SHAKEN = 2.5
+"""Times the shaking squared: a body that is swung about can feel less than gravity's swing."""
 USUAL_TURN_PER_SHAKE = 0.2
 LEAST_SHAKE, THROWN_ABOUT = 0.02, 2.0
 FASTEST_SPIN = 8.0
-SECONDS_TO_ACCUSE, SECONDS_TO_ACQUIT = 0.5, 20.0
+SECONDS_TO_FAULT, SECONDS_TO_CLEAR = 0.5, 20.0
+DRIVING_SHAKE, SECONDS_TO_PROVE = 0.15, 10.0
+"""So much driving with the usual rocking proves rad/s, whatever rocking follows."""
 
 VALUES = np.dtype(
     [
@@ -34,7 +38,8 @@ VALUES = np.dtype(
         ("slow", "f8", 6),
         ("rocking", "f8"),
         ("shaking", "f8"),
-        ("suspicion", "f8"),
+        ("in_degrees", "f8"),  # Seconds of evidence, as is `in_radians`.
+        ("in_radians", "f8"),
         ("faults", "i8"),
         ("needs_gravity", "?"),
         ("weightless", "?"),  # Gravity is not needed, and has been seen to be removed.
@@ -116,10 +121,13 @@ def _seems_in_degrees(values: Any, step: float, weight: float) -> bool:
     shake = math.sqrt(values.shaking) + LEAST_SHAKE
     ratio = math.sqrt(values.rocking) / shake
 
-    if shake < THROWN_ABOUT and (ratio > MOST_TURN_PER_SHAKE or spin > FASTEST_SPIN**2):
-        values.suspicion += step
-        if values.suspicion >= SECONDS_TO_ACCUSE:
-            values.suspicion = SECONDS_TO_ACCUSE + SECONDS_TO_ACQUIT
+    rocks = ratio > MOST_TURN_PER_SHAKE + MORE_WHEN_SHAKEN * shake**2
+    spins = shake < THROWN_ABOUT and spin > FASTEST_SPIN**2
+    if spins or (rocks and values.in_radians < SECONDS_TO_PROVE):
+        values.in_degrees += step
+        if values.in_degrees >= SECONDS_TO_FAULT:
+            values.in_degrees = SECONDS_TO_FAULT + SECONDS_TO_CLEAR
     elif ratio < USUAL_TURN_PER_SHAKE:
-        values.suspicion = max(values.suspicion - step, 0.0)
-    return bool(values.suspicion >= SECONDS_TO_ACCUSE)
+        values.in_degrees = max(values.in_degrees - step, 0.0)
+        values.in_radians += step if shake > DRIVING_SHAKE else 0.0
+    return bool(values.in_degrees >= SECONDS_TO_FAULT)

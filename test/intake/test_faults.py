@@ -133,7 +133,7 @@ def test_gravity_may_be_removed_where_it_is_not_needed():
     assert list(wrong.health.faults) == ["accel_unit"]
 
 
-def test_odometry_returns_when_the_driver_is_mended():
+def test_odometry_returns_when_the_driver_is_corrected():
     raw = samples()
     raw.accel[:200] /= GRAVITY
     poses, health = run(raw)
@@ -143,12 +143,24 @@ def test_odometry_returns_when_the_driver_is_mended():
 
 
 @pytest.mark.parametrize("name", ["bench/rc_car_k", "bench/boston_2024", "train/husky_ice_00"])
-def test_real_gyros_are_accused_of_degrees_only_when_they_are(name):
+def test_real_gyros_are_taken_for_degrees_only_when_they_are(name):
     raw = read_recording(shared_path(f"data/{name}"), aids=False).imu
     right, wrong = Intake(Settings()), Intake(Settings())
     assert len(right.process(raw)) == len(raw)
     assert len(wrong.process(in_degrees(raw))) < 0.1 * len(raw)
     assert list(wrong.health.faults) == ["gyro_unit"]
+
+
+def test_a_real_imu_that_is_swung_about_keeps_every_sample():
+    raw = read_recording(shared_path("data/gyro/fast_turns"), aids=False).imu
+    assert len(Intake(Settings()).process(raw)) == len(raw)
+
+
+def test_rocking_after_ordinary_driving_is_not_taken_for_degrees():
+    raw = samples()
+    raw.gyro[-600:, 0] += 2 * np.sin(np.arange(600) / 15)
+    assert len(Intake(Settings()).process(raw)) == len(raw)
+    assert len(Intake(Settings()).process(raw[-600:])) < 300
 
 
 @pytest.mark.parametrize("variance", [np.nan, np.inf, -0.5])
@@ -221,6 +233,14 @@ def test_a_short_gap_is_bridged_with_honest_covariance(seconds):
     variance, usual = (np.trace(p.geodetic_covariance[-1, :2, :2]) for p in (poses, clean()))
     assert variance > 0.9 * usual
     assert miss(poses) < min(3 * np.sqrt(variance), 30)
+
+
+def test_a_short_freeze_is_a_gap_with_honest_covariance():
+    raw, rows = samples(), np.s_[IN_THE_TURN : IN_THE_TURN + 80]
+    raw.gyro[rows], raw.accel[rows] = raw.gyro[IN_THE_TURN], raw.accel[IN_THE_TURN]
+    poses, health = run(raw)
+    assert health.counts["imu_gap"] == 1
+    assert miss(poses) < 3 * np.sqrt(np.trace(poses.geodetic_covariance[-1, :2, :2]))
 
 
 def before_the_tunnel(start, end, shift_ns=0):

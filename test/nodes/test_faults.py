@@ -11,6 +11,7 @@ from geometry_msgs.msg import TwistWithCovarianceStamped, Vector3Stamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu
+from support import in_halves
 
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.nodes.common.timing import time_message
@@ -93,6 +94,13 @@ def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, d
         assert abs(message.angular_velocity.z) < 1
         assert np.isfinite(message.linear_acceleration_covariance).all()
         assert np.isfinite(message.angular_velocity_covariance).all()
+
+
+def test_gyro_and_acceleration_in_separate_messages_are_joined(rig, drive, stretch):
+    rig.start("deadreckon")
+    whole = stretch(0, 25)
+    rig.drive(Recording(in_halves(whole.imu), whole.aids), rate=10)
+    assert error_at_the_end(rig, drive) < 3
 
 
 def test_a_bag_that_loops_and_a_clock_that_leaps_never_move_odom(rig, stretch):
