@@ -32,9 +32,9 @@ def test_every_bag_was_scored(evaluation: api.Evaluation) -> None:
     assert not evaluation.failures
 
 
-def test_median_drift(evaluation: api.Evaluation) -> None:
-    verdict = api.check_max_drift(evaluation, MOST_DRIFT_PERCENT)
-    assert verdict.passed, verdict.reason
+def test_median_drift_of_each_bag(evaluation: api.Evaluation) -> None:
+    gate = api.check_max_drift(evaluation, MOST_DRIFT_PERCENT)
+    assert gate.passed, gate.reason
 
 
 def test_no_outage_ends_without_an_estimate(evaluation: api.Evaluation) -> None:

@@ -7,7 +7,14 @@ from pathlib import Path
 from gyro_denoise_ros.errors import InputError, os_errors_as_input
 from gyro_denoise_ros.evaluation.drive import Job
 from gyro_denoise_ros.evaluation.fleet import run_jobs
-from gyro_denoise_ros.evaluation.gates import check_baseline, check_max_drift, read_baseline
+from gyro_denoise_ros.evaluation.gates import (
+    check_baseline,
+    check_max_drift,
+    check_max_p90,
+    check_min_inside,
+    read_baseline,
+)
+from gyro_denoise_ros.evaluation.junit import write_junit
 from gyro_denoise_ros.evaluation.outage_lists import read_outages
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
@@ -28,10 +35,13 @@ __all__ = [
     "Settings",
     "check_baseline",
     "check_max_drift",
+    "check_max_p90",
+    "check_min_inside",
     "evaluate",
     "load_settings",
     "read_baseline",
     "replay",
+    "write_junit",
 ]
 
 AnyPath = Path | str
@@ -57,7 +67,7 @@ def evaluate(
     choose them. `reference` is a pose topic or a TUM file, in place of the withheld fixes.
     `ablate` names parts to turn off in turn. `pictures` draws the figures for `write_report`.
     `topics` are `imu_topic`, `fix_topic`, `pose_topic` and so on, as on the command line.
-    Raises InputError if no bag can be evaluated; otherwise bad bags are in `failures`.
+    Raises InputError if no bag gives an estimate; otherwise bags with no score are in `failures`.
     """
     settings = settings or Settings()
     warm = calibration_source(calibration, settings)
@@ -91,7 +101,7 @@ def evaluate(
     evaluation = Evaluation(
         whole, dict(zip(parts, summaries, strict=True)), warm.name if warm else None
     )
-    if len(evaluation.failures) == len(work):
+    if not evaluation.outages:
         first, *others = evaluation.failures
         raise InputError(f"{first}; the other {len(others)} bags failed too" if others else first)
     return evaluation

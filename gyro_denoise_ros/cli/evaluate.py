@@ -41,14 +41,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     outputs.add_argument("--report", type=Path, metavar="HTML", help="one page with pictures")
     outputs.add_argument("--junit", type=Path, metavar="XML", help="the bags and gates as tests")
 
-    gates = parser.add_argument_group("gates, which give exit status 1 when missed")
+    gates = parser.add_argument_group("gates, which give exit status 1 when any bag misses one")
     gates.add_argument("--max-drift", type=_percent, metavar="PERCENT", help="of the median")
+    gates.add_argument(
+        "--max-p90", type=_percent, metavar="PERCENT", help="of the drift's 90th percentile"
+    )
+    gates.add_argument(
+        "--min-inside",
+        type=_percent,
+        metavar="PERCENT",
+        help="of outages that end in the 95 %% ellipse",
+    )
     gates.add_argument("--baseline", type=Path, metavar="JSON", help="an earlier run's --json")
     gates.add_argument(
         "--tolerance",
         type=_percent,
         metavar="PERCENT",
-        help=f"of the baseline's median, by which it may grow (default: {DEFAULT_TOLERANCE:g})",
+        help=f"of a bag's old median, by which it may grow (default: {DEFAULT_TOLERANCE:g})",
     )
 
     where = parser.add_argument_group("many bags").add_mutually_exclusive_group()
@@ -57,10 +66,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    """Evaluate, write what was asked for, and judge. A bad bag among good ones ends in status 2."""
+    """Evaluate, write what was asked for, and judge. A bag with no score ends in status 2."""
     from gyro_denoise_ros import api
     from gyro_denoise_ros.compiling import announcing
-    from gyro_denoise_ros.evaluation.gates import write_junit
     from gyro_denoise_ros.evaluation.tables import as_text
 
     if args.jobs is not None and args.jobs < 1:
@@ -69,6 +77,8 @@ def run(args: Namespace) -> int:
         raise InputError("give either --outage or --outages")
     if args.tolerance is not None and not args.baseline:
         raise InputError("--tolerance needs --baseline")
+    if (args.min_inside or 0) > 100:
+        raise InputError("--min-inside must be at most 100")
     settings = options.settings_from(args)
     named = [user_path(name) for name in (args.reference, settings.calibration_file) if name]
     inputs = [*args.bags, args.outages, args.params, args.calibration, args.baseline, *named]
@@ -90,31 +100,36 @@ def run(args: Namespace) -> int:
             progress=True,
             **{keyword: getattr(args, keyword) for keyword in TOPIC_KEYWORDS},
         )
-    verdicts = []
-    if args.max_drift is not None:
-        verdicts.append(api.check_max_drift(evaluation, args.max_drift))
+    limits = {
+        api.check_max_drift: args.max_drift,
+        api.check_max_p90: args.max_p90,
+        api.check_min_inside: args.min_inside,
+    }
+    gates = [check(evaluation, limit) for check, limit in limits.items() if limit is not None]
     if baseline:
         tolerance = DEFAULT_TOLERANCE if args.tolerance is None else args.tolerance
-        verdicts.append(api.check_baseline(evaluation, baseline, tolerance))
+        gates.append(api.check_baseline(evaluation, baseline, tolerance))
 
     options.warn(f"{drive.name}: {line}" for drive in evaluation.drives for line in drive.warnings)
     if evaluation.calibration:
         print(f"Starting warm, from {evaluation.calibration}.\n")
-    print(*map(as_text, evaluation.tables()), *verdicts, sep="\n\n", flush=True)
+    print(*map(as_text, evaluation.tables()), *gates, sep="\n\n", flush=True)
     if args.json:
         evaluation.write_json(args.json)
     if args.report:
-        evaluation.write_report(args.report, [str(verdict) for verdict in verdicts])
+        evaluation.write_report(args.report, [str(gate) for gate in gates])
     if args.junit:
-        write_junit(args.junit, evaluation, verdicts)
+        api.write_junit(args.junit, evaluation, gates)
     for path in filter(None, (args.json, args.report, args.junit)):
         print(f"Wrote {path}.")
     if evaluation.failures:
+        if len(evaluation.drives) == 1:
+            raise InputError(evaluation.failures[0])
         for failure in evaluation.failures:
             options.notify(f"not evaluated: {failure}")
         share = f"{len(evaluation.failures)} of {len(evaluation.drives)} bags"
         raise InputError(f"{share} could not be evaluated")
-    return 0 if all(verdict.passed for verdict in verdicts) else 1
+    return 0 if all(gate.passed for gate in gates) else 1
 
 
 def _percent(text: str) -> float:

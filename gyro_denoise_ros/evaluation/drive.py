@@ -47,7 +47,10 @@ class Job:
 
 @dataclass(frozen=True)
 class DriveResult:
-    """One bag's figures, or in `failure` the one line that says why it has none."""
+    """One bag's figures, or in `failure` the one line that says why it has none.
+
+    A failed bag may still have `outages`, with estimates that nothing could be compared with.
+    """
 
     name: str
     outages: list[Score] = field(default_factory=list)
@@ -123,9 +126,13 @@ def _evaluate(job: Job) -> DriveResult:
         from gyro_denoise_ros.evaluation.report.figures import draw_all  # Matplotlib is slow.
 
         pictures = draw_all(reference, compared, scores, signals)
-    warnings = health_log.lines() + _gaps(scores, reference.name)
+    gaps = _gaps(scores, reference.name)
+    warnings = health_log.lines() + gaps
     relative = None if reference.geographic else relative_error(compared.values(), reference)
-    return DriveResult(job.name, scores, reference.name, relative, warnings, pictures=pictures)
+    failure = None
+    if not summarise(scores).count:
+        failure = f"{job.bag}: nothing was scored: {'; '.join(gaps)}"
+    return DriveResult(job.name, scores, reference.name, relative, warnings, failure, pictures)
 
 
 def _gaps(scores: list[Score], reference: str) -> list[str]:

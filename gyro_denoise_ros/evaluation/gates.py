@@ -1,61 +1,86 @@
-"""Thresholds that guard against regressions, and their outcome as JUnit XML."""
+"""Thresholds that guard against regressions. Each must hold on every bag, so none hides another."""
 
 import json
 import math
-import re
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.results import FORMAT_VERSION, Evaluation
 from gyro_denoise_ros.evaluation.scores import percentile
 from gyro_denoise_ros.evaluation.tables import number
-from gyro_denoise_ros.file_kinds import Kind
-from gyro_denoise_ros.files import replacing
 
-Baseline = dict[tuple[str, float, float], float]
-"""Drift by bag, start and duration."""
-
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+Drifts = dict[tuple[float, float], float]
+"""By an outage's start and duration."""
+Baseline = dict[str, Drifts]
+"""By bag."""
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Whether one gate was passed, and the figures that decided it."""
+class BagResult:
+    """Whether one bag passed a gate, and the figures that decided it."""
 
-    gate: str
     passed: bool
     reason: str
 
+
+@dataclass(frozen=True)
+class GateResult:
+    """One gate's outcome for each bag, by name."""
+
+    gate: str
+    bags: dict[str, BagResult]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every bag did."""
+        return bool(self.bags) and all(bag.passed for bag in self.bags.values())
+
+    @property
+    def reason(self) -> str:
+        """One line for each bag that failed, or one line in all if none did."""
+        if self.passed and len(self.bags) > 1:
+            return f"each of {len(self.bags)} bags"
+        shown = {name: bag for name, bag in self.bags.items() if bag.passed == self.passed}
+        return "\n".join(f"{name}: {bag.reason}" for name, bag in shown.items())
+
     def __str__(self) -> str:
-        return f"{'PASS' if self.passed else 'FAIL'} {self.gate}: {self.reason}"
+        start = f"{'PASS' if self.passed else 'FAIL'} {self.gate}: "
+        return start + self.reason.replace("\n", f"\n{start}")
 
 
-def check_max_drift(evaluation: Evaluation, percent: float) -> Verdict:
-    """The median drift must be known, and at most `percent`."""
-    median = evaluation.summary.median_drift
-    if median is None:
-        return Verdict("max-drift", False, "no outage could be scored")
-    reason = f"median drift {number(median, 3)} %, limit {percent:g} %"
-    return Verdict("max-drift", median <= percent, reason)
+def check_max_drift(evaluation: Evaluation, percent: float) -> GateResult:
+    """Each bag's median drift must be known, and at most `percent`."""
+    figures = {drive.name: drive.summary.median_drift for drive in evaluation.drives}
+    return _limit("max-drift", "median drift", figures, operator.le, percent)
+
+
+def check_max_p90(evaluation: Evaluation, percent: float) -> GateResult:
+    """The 90th percentile of each bag's drift must be known, and at most `percent`."""
+    figures = {drive.name: drive.summary.p90_drift for drive in evaluation.drives}
+    return _limit("max-p90", "90th percentile of drift", figures, operator.le, percent)
+
+
+def check_min_inside(evaluation: Evaluation, percent: float) -> GateResult:
+    """At least `percent` of each bag's outages must end inside the filter's 95 % ellipse."""
+    figures = {drive.name: drive.summary.inside_95 for drive in evaluation.drives}
+    return _limit("min-inside", "inside the 95 % ellipse", figures, operator.ge, percent)
 
 
 def read_baseline(path: Path | str) -> Baseline:
     """The scored outages of a file that `--json` wrote."""
+    baseline: Baseline = {}
     try:
         document = json.loads(Path(path).read_bytes())
         version = document["format_version"]
         if version != FORMAT_VERSION:
             raise InputError(f"{path} has format version {version}, not {FORMAT_VERSION}")
-        baseline = {
-            (o["bag"], o["start"], o["duration"]): (
-                math.inf if o["drift"] is None else float(o["drift"])
-            )
-            for o in document["outages"]
-            if o["drift"] is not None or (o["distance"] is not None and o["error"] is None)
-        }
+        for o in document["outages"]:
+            if o["drift"] is not None or (o["distance"] is not None and o["error"] is None):
+                drift = math.inf if o["drift"] is None else float(o["drift"])
+                baseline.setdefault(o["bag"], {})[float(o["start"]), float(o["duration"])] = drift
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError) as error:
@@ -65,56 +90,45 @@ def read_baseline(path: Path | str) -> Baseline:
     return baseline
 
 
-def check_baseline(evaluation: Evaluation, baseline: Baseline, tolerance: float) -> Verdict:
-    """Over the baseline's outages, the median drift may be at most `tolerance` % of itself worse.
+def check_baseline(evaluation: Evaluation, baseline: Baseline, tolerance: float) -> GateResult:
+    """Over its outages in the baseline, each bag's median drift may grow by `tolerance` % at most.
 
     One bag is compared with one bag whatever their names.
     """
-    names = {name for name, _, _ in baseline}
-    alias = names.pop() if len(names) == len(evaluation.drives) == 1 else None
     now = {
-        (alias or o.bag, o.start, o.duration): o.drift
-        for o in evaluation.outages
-        if o.drift is not None
+        drive.name: {(o.start, o.duration): o.drift for o in drive.outages if o.drift is not None}
+        for drive in evaluation.drives
     }
-    if missing := [key for key in baseline if key not in now]:
-        name, start, duration = missing[0]
+    if len(baseline) == len(now) == 1:
+        baseline = dict(zip(now, baseline.values(), strict=True))
+    bags = {name: BagResult(True, "not in the baseline") for name in now}
+    bags |= {name: _compare(old, now.get(name, {}), tolerance) for name, old in baseline.items()}
+    return GateResult("baseline", bags)
+
+
+def _limit(
+    gate: str,
+    title: str,
+    figures: dict[str, float | None],
+    holds: Callable[[float, float], bool],
+    limit: float,
+) -> GateResult:
+    def result(figure: float | None) -> BagResult:
+        if figure is None:
+            return BagResult(False, "no outage could be scored")
+        return BagResult(holds(figure, limit), f"{title} {number(figure, 3)} %, limit {limit:g} %")
+
+    return GateResult(gate, {name: result(figure) for name, figure in figures.items()})
+
+
+def _compare(before: Drifts, now: Drifts, tolerance: float) -> BagResult:
+    if missing := [key for key in before if key not in now]:
+        start, duration = missing[0]
         reason = (
-            f"{len(missing)} of its {len(baseline)} outages were not scored this time, "
-            f"such as {start:g}:{duration:g} of {name}"
+            f"{len(missing)} of its {len(before)} outages were not scored this time, "
+            f"such as {start:g}:{duration:g}"
         )
-        return Verdict("baseline", False, reason)
-    old, new = (percentile([run[key] for key in baseline], 50) for run in (baseline, now))
+        return BagResult(False, reason)
+    old, new = (percentile([run[key] for key in before], 50) for run in (before, now))
     reason = f"median drift {number(new, 3)} %, was {number(old, 3)} %, tolerance {tolerance:g} %"
-    return Verdict("baseline", new <= old * (1 + tolerance / 100), reason)
-
-
-def write_junit(path: Path | str, evaluation: Evaluation, verdicts: Sequence[Verdict]) -> None:
-    """One test case for each bag, in error if it could not be evaluated, and one for each gate."""
-    suites = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        suites,
-        "testsuite",
-        name="gyro-denoise evaluate",
-        tests=str(len(evaluation.drives) + len(verdicts)),
-        failures=str(sum(not verdict.passed for verdict in verdicts)),
-        errors=str(len(evaluation.failures)),
-    )
-
-    def add_case(group: str, name: str, problem: str | None, text: str) -> None:
-        case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
-        if problem:
-            ElementTree.SubElement(case, problem, message=text)
-        else:
-            ElementTree.SubElement(case, "system-out").text = text
-
-    for drive in evaluation.drives:
-        figure = f"median drift {number(drive.summary.median_drift)} %"
-        text = drive.failure or "\n".join([figure, *drive.warnings])
-        add_case("bags", drive.name, "error" if drive.failure else None, text)
-    for verdict in verdicts:
-        add_case("gates", verdict.gate, None if verdict.passed else "failure", verdict.reason)
-    ElementTree.indent(suites)
-    text = _NOT_XML.sub("?", ElementTree.tostring(suites, "unicode"))
-    with replacing(Path(path), Kind.JUNIT) as scratch:
-        scratch.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', "utf-8")
+    return BagResult(new <= old * (1 + tolerance / 100), reason)

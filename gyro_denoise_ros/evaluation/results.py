@@ -44,7 +44,7 @@ class Evaluation:
 
     def tables(self) -> list[Table]:
         """The summaries, as both the terminal and the report show them."""
-        drives = [drive for drive in self.drives if not drive.failure]
+        drives = [drive for drive in self.drives if drive.outages]
         groups = [(drive.name, drive.summary) for drive in drives]
         tables = [summary_table("Bag", groups + [("all", self.summary)] * (len(drives) > 1))]
         durations = sorted({outage.duration for outage in self.outages})

@@ -114,6 +114,23 @@ def test_max_drift_and_junit(evaluate, bag, listed, tmp_path):
         assert len(suite.findall("testcase[@name='max-drift']/failure")) == status
 
 
+@pytest.mark.parametrize(("p90", "inside", "status"), [(50, 0, 0), (0.001, 0, 1), (50, 100, 1)])
+def test_max_p90_and_min_inside(evaluate, bag, listed, tmp_path, p90, inside, status):
+    stretched = true_poses() * [1, 1.2, 1.2, 1, 1, 1, 1, 1]
+    np.savetxt(tmp_path / "truth.tum", stretched)
+    gates = "--max-p90", p90, "--min-inside", inside
+    evaluate(bag, *listed, "--reference", tmp_path / "truth.tum", *gates, status=status)
+
+
+def test_scoring_nothing_is_status_2_and_the_estimates_are_kept(evaluate, tmp_path):
+    drive = first_seconds(SECONDS)
+    bag = bag_of(drive, tmp_path / "bag", first_seconds(45).aids)
+    outputs = "--report", tmp_path / "report.html"
+    (outage,) = evaluate(bag, "--outage", "40:20", *outputs, status=2)["outages"]
+    assert outage["latitude"] == pytest.approx(town_drive().truth.latitude[6000], abs=1e-3)
+    assert "nothing was scored" in evaluate.errors.splitlines()[-1]
+
+
 def test_baseline(evaluate, capsys, bag, listed, tmp_path):
     old, file = evaluate(bag, *listed), tmp_path / "old.json"
     file.write_text(json.dumps(old))

@@ -47,7 +47,7 @@ def render_page(
         for table in tables:
             _table(body, table)
         for drive in drives:
-            if not drive.failure:
+            if drive.outages:
                 section = _add(body, "details", "", "drive")
                 median = number(drive.summary.median_drift)
                 _add(section, "summary", f"{drive.name}: median drift {median} %")
