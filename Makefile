@@ -3,10 +3,12 @@
 PYTHON ?= python3
 DISTRO ?= kilted
 VENV ?= .venv
+JOBS ?= 2
 
 PREFIX := $(abspath $(VENV))
 BIN := $(PREFIX)/bin
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+PYTEST := "$(BIN)/python" -m pytest
 
 # A sourced ROS must not mix with the wheels, and nothing here may reach a robot.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH RMW_IMPLEMENTATION
@@ -14,14 +16,22 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint benchmark venv
+.PHONY: demo test test-install compile lint benchmark venv
 
 demo: venv
 	"$(BIN)/gyro-denoise" demo
 
-test: lint
+# The node tests come last and alone: each runs several processes against the clock.
+test: $(VENV)/.test-tools
+	$(MAKE) --jobs=$(JOBS) --output-sync --no-print-directory test-install lint compile
+	OMP_NUM_THREADS=1 $(PYTEST) --ignore=test/nodes --numprocesses=$(JOBS) --dist=loadfile
+	$(PYTEST) test/nodes
+
+test-install: $(VENV)/.test-tools
+	$(PYTEST) -m install test/test_install.py
+
+compile: venv
 	"$(BIN)/gyro-denoise" compile
-	"$(BIN)/python" -m pytest
 
 lint: $(VENV)/.test-tools
 	"$(BIN)/ruff" check .

@@ -106,7 +106,8 @@ def test_a_build_without_it_names_the_remedy(before):
 
 
 def test_the_nodes_compile_and_run(robot, executables):
-    assert "drift" in robot.run(f"{executables}/gyro-denoise demo").lower()
+    said = robot.run(f"{executables}/gyro-denoise demo")
+    assert float(re.search(r"Drift: (\S+) %", said)[1]) < 5.0, said
     assert (robot.workspace / "demo.html").stat().st_size
 
 
