@@ -107,7 +107,7 @@ class Joiner:
             source, accel = passed[-1], sum(row.accel for row in passed) / np.float64(len(passed))
         else:
             source, accel = self._accels[0], self._accels[0].accel
-            if before and _near(before, gyro) and before.time_ns <= gyro.time_ns:
+            if before and before.time_ns <= gyro.time_ns:
                 share = (gyro.time_ns - before.time_ns) / (source.time_ns - before.time_ns)
                 accel = before.accel + share * (accel - before.accel)
         return gyro._replace(accel=accel, accel_variance=source.accel_variance)
