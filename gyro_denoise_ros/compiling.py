@@ -64,8 +64,8 @@ class _Cache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._source = Path(function.__code__.co_filename)
         self._name = f"{function.__module__}.{function.__name__}"
-        root = self._source.parents[function.__module__.count(".")]
-        self._stamp = _stamp(root, function.__module__)
+        depth = function.__module__.count(".") + (self._source.name == "__init__.py")
+        self._stamp = _stamp(self._source.parents[depth], function.__module__)
 
     def load_overload(self, signature: object, context: Any) -> Any:
         rtsys.initialize(context)  # All that loading needs: the compiler is left unimported.

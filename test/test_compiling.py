@@ -9,7 +9,7 @@ import pytest
 FILES = {
     "constants.py": "GAIN = 2\n",
     "callee.py": "from toy.constants import GAIN\n@kernel\ndef scaled(x): return GAIN * x\n",
-    "caller.py": "from toy import callee\n@kernel(inline='never')\n"
+    "caller/__init__.py": "from toy import callee\n@kernel(inline='never')\n"
     "def answer(x): return callee.scaled(x) + 1\n",
 }
 PROGRAM = (
@@ -21,7 +21,7 @@ PROGRAM = (
 
 @pytest.fixture
 def toy(tmp_path):
-    (tmp_path / "toy").mkdir()
+    (tmp_path / "toy/caller").mkdir(parents=True)
     for name, text in FILES.items():
         (tmp_path / "toy" / name).write_text(
             f"from gyro_denoise_ros.compiling import kernel\n{text}"
@@ -45,6 +45,7 @@ def test_a_change_two_files_away_is_compiled_in(toy, tmp_path):
 def test_an_install_that_cannot_be_written_works(toy, tmp_path):
     blocked = toy / "__pycache__"
     blocked.touch()  # A file in the folder's place stops root too.
+    (toy / "caller/__pycache__").touch()
     assert start(toy, blocked) == "compiled 21"
     assert start(toy, tmp_path) == "compiled 21"
     assert start(toy, tmp_path) == "21"
