@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError, os_errors_as_input
-from gyro_denoise_ros.evaluation.drive import Job
+from gyro_denoise_ros.evaluation.advice import ablation_advice
+from gyro_denoise_ros.evaluation.drive import DriveResult, Job
 from gyro_denoise_ros.evaluation.fleet import run_jobs
 from gyro_denoise_ros.evaluation.gates import (
     check_baseline,
@@ -20,6 +21,7 @@ from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
 from gyro_denoise_ros.evaluation.results import Evaluation
 from gyro_denoise_ros.evaluation.survey import is_file
+from gyro_denoise_ros.evaluation.verdict import advised
 from gyro_denoise_ros.inputs import topics_in_order
 from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.params import load_settings
@@ -97,6 +99,10 @@ def evaluate(
     ]
     results = run_jobs(work + variants, jobs, scheduler, progress)
     whole, *ablated = (results[i : i + len(work)] for i in range(0, len(results), len(work)))
+    whole = [
+        _with_ablation(drive, dict(zip(parts, others, strict=True)))
+        for drive, *others in zip(whole, *ablated, strict=True)
+    ]
     summaries = [Evaluation(drives).summary for drives in ablated]
     evaluation = Evaluation(
         whole, dict(zip(parts, summaries, strict=True)), warm.name if warm else None
@@ -122,6 +128,11 @@ def replay(
     pieces = stream_recording(Path(bag), *topics_in_order(topics), settings=settings)
     poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
     return Poses.join(poses), run.health_log.lines()
+
+
+def _with_ablation(drive: DriveResult, without: dict[str, DriveResult]) -> DriveResult:
+    advice = ablation_advice(drive.summary, {part: run.summary for part, run in without.items()})
+    return replace(drive, verdict=drive.verdict and advised(drive.verdict, advice))
 
 
 def _named_bags(paths: list[Path]) -> dict[str, Path]:

@@ -70,6 +70,7 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros import api
     from gyro_denoise_ros.compiling import announcing
     from gyro_denoise_ros.evaluation.tables import as_text
+    from gyro_denoise_ros.evaluation.verdict import verdict_text
 
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be at least 1")
@@ -113,11 +114,12 @@ def run(args: Namespace) -> int:
     options.warn(f"{drive.name}: {line}" for drive in evaluation.drives for line in drive.warnings)
     if evaluation.calibration:
         print(f"Starting warm, from {evaluation.calibration}.\n")
-    print(*map(as_text, evaluation.tables()), *gates, sep="\n\n", flush=True)
+    verdicts = [verdict_text(d.name, d.verdict) for d in evaluation.drives if d.verdict]
+    print(*map(as_text, evaluation.tables()), *verdicts, *gates, sep="\n\n", flush=True)
     if args.json:
         evaluation.write_json(args.json)
     if args.report:
-        evaluation.write_report(args.report, [str(gate) for gate in gates])
+        evaluation.write_report(args.report, gates)
     if args.junit:
         api.write_junit(args.junit, evaluation, gates)
     for path in filter(None, (args.json, args.report, args.junit)):

@@ -3,13 +3,18 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from gyro_denoise_ros.errors import InputError, os_errors_as_input
+from gyro_denoise_ros.evaluation.advice import Setup, outage_advice
 from gyro_denoise_ros.evaluation.forks import ForkedRun
 from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.outage_lists import outages_beside
 from gyro_denoise_ros.evaluation.outages import Outage
+from gyro_denoise_ros.evaluation.provenance import Provenance, provenance_of
 from gyro_denoise_ros.evaluation.report.signals import Picture, Signals
 from gyro_denoise_ros.evaluation.scores import (
+    CAUSE_STEP,
     RelativeError,
     Score,
     Summary,
@@ -18,6 +23,9 @@ from gyro_denoise_ros.evaluation.scores import (
     summarise,
 )
 from gyro_denoise_ros.evaluation.survey import choose_outages, survey
+from gyro_denoise_ros.evaluation.tables import Table
+from gyro_denoise_ros.evaluation.verdict import DriveVerdict, drive_verdict, filter_verdict, typical
+from gyro_denoise_ros.inputs import INPUTS
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import read_pieces
@@ -59,6 +67,9 @@ class DriveResult:
     warnings: list[str] = field(default_factory=list)
     failure: str | None = None
     pictures: list[Picture] = field(default_factory=list, repr=False)
+    learned: list[Table] = field(default_factory=list, repr=False)
+    verdict: DriveVerdict | None = None
+    provenance: Provenance | None = field(default=None, repr=False)
 
     @property
     def summary(self) -> Summary:
@@ -97,14 +108,17 @@ def _evaluate(job: Job) -> DriveResult:
         run = ForkedRun(
             pipeline,
             outages,
-            TRACE_STEP if traced else None,
+            TRACE_STEP if traced else CAUSE_STEP,
             seconds[:: len(seconds) // MOST_AIDED_PROBES + 1].tolist() if traced else (),
             signals.note_filter if signals else None,
         )
+        rate = 0.0
         for piece in read_pieces(
             bag, switched_on(topics, job.settings), job.settings.base_link_frame
         ):
             denoised = run.take(piece)
+            if not rate and len(denoised):
+                rate = 1 / float(np.median(denoised.step))
             health_log.note(piece.warnings, pipeline.health())
             if signals:
                 signals.note_gyro(piece.imu, denoised)
@@ -121,18 +135,40 @@ def _evaluate(job: Job) -> DriveResult:
             else "the track was not yet georeferenced, which takes fixes while driving"
         )
         raise InputError(f"{job.bag}: no outage has an estimate: {health_log.cause(cause)}")
-    pictures = []
+    pictures: list[Picture] = []
+    learned: list[Table] = []
     if signals:
         from gyro_denoise_ros.evaluation.report.figures import draw_all  # Matplotlib is slow.
 
-        pictures = draw_all(reference, compared, scores, signals)
+        pictures, learned = draw_all(reference, compared, scores, signals)
     gaps = _gaps(scores, reference.name)
     warnings = health_log.lines() + gaps
     relative = None if reference.geographic else relative_error(compared.values(), reference)
-    failure = None
-    if not summarise(scores).count:
+    failure = verdict = None
+    if summarise(scores).count:
+        wheels = any(each.topic in topics for each in INPUTS if each.option == "wheel")
+        setup = Setup(
+            rate,
+            ("used" if job.settings.use_wheels else "off") if wheels else "absent",
+            warm=job.calibration is not None,
+            scored_by_fixes=reference.geographic,
+        )
+        own = typical(map(filter_verdict, run.statuses or [pipeline.navigator.status()]))
+        verdict = drive_verdict(scores, own, outage_advice(scores, setup))
+    else:
         failure = f"{job.bag}: nothing was scored: {'; '.join(gaps)}"
-    return DriveResult(job.name, scores, reference.name, relative, warnings, failure, pictures)
+    return DriveResult(
+        job.name,
+        scores,
+        reference.name,
+        relative,
+        warnings,
+        failure,
+        pictures,
+        learned,
+        verdict,
+        provenance_of(job.settings),
+    )
 
 
 def _gaps(scores: list[Score], reference: str) -> list[str]:

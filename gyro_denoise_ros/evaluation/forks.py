@@ -1,20 +1,26 @@
 """Runs a drive once, and forks the navigator where each outage starts."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gyro_denoise_ros.evaluation.outages import Outage, Timeline, steady_stamps
 from gyro_denoise_ros.evaluation.track import Track, TrackLog
 from gyro_denoise_ros.navigation.navigator import Navigator
+from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.samples import Imu, Speeds
 
+MOST_PROBES = 1000
 LONGEST_EXTRAPOLATION = 5.0
 """Seconds after the newest IMU sample beyond which there is no estimate."""
+
+OnProbe = Callable[[float | None, float, Status], None]
+"""Takes the fork's start, or None for the aided run; the time; and the status then."""
 
 
 class _Stretch:
@@ -50,7 +56,7 @@ class _Branch:
     withheld_from: float = np.inf
     newest: float = -np.inf
     log: TrackLog = field(default_factory=TrackLog)
-    on_probe: Callable[[float, Navigator], None] | None = None
+    on_probe: OnProbe | None = None
     row: int = 0
     aid: int = 0
 
@@ -74,11 +80,15 @@ class _Branch:
         if time - self.newest <= LONGEST_EXTRAPOLATION:
             self.log.add(time, self.navigator.pose_at(zero_ns + round(time * 1e9)))
             if self.on_probe:
-                self.on_probe(time, self.navigator)
+                start = None if self.withheld_from == np.inf else self.withheld_from
+                self.on_probe(start, time, self.navigator.status())
 
     def fork(self, start: float, probes: Iterable[float]) -> "_Branch":
         navigator = self.navigator.fork()
-        return _Branch(navigator, deque(probes), start, self.newest, row=self.row, aid=self.aid)
+        log = TrackLog(navigator.datum())
+        return replace(
+            self, navigator=navigator, probes=deque(probes), withheld_from=start, log=log
+        )
 
     def _feed(self, stretch: _Stretch, row: int) -> None:
         if row > self.row:
@@ -99,7 +109,8 @@ class _Branch:
 class ForkedRun:
     """The aided drive and its outages, a piece at a time. Outages with one start share a fork.
 
-    A fork is asked for its pose at each outage's end, and with `every` also at that interval.
+    A fork is asked for its pose at each outage's end, and with `every` also at that interval:
+    or at a multiple of it, in an outage too long for `MOST_PROBES`.
     """
 
     def __init__(
@@ -108,16 +119,18 @@ class ForkedRun:
         outages: Sequence[Outage],
         every: float | None = None,
         aided_probes: Iterable[float] = (),
-        on_aided_probe: Callable[[float, Navigator], None] | None = None,
+        on_probe: OnProbe | None = None,
     ) -> None:
         self._pipeline, self._timeline, self._every = pipeline, Timeline(), every
-        self._aided = _Branch(pipeline.navigator, deque(aided_probes), on_probe=on_aided_probe)
+        self._aided = _Branch(pipeline.navigator, deque(aided_probes), on_probe=on_probe)
         self._ends: dict[float, set[float]] = defaultdict(set)
         for outage in outages:
             self._ends[outage.start].add(outage.end)
         self._starts = deque(sorted(self._ends))
         self._forks: list[_Branch] = []
         self._logs: dict[float, TrackLog] = defaultdict(TrackLog)
+        self.statuses: list[Status] = []
+        """Of the aided run, where each fork began."""
 
     def take(self, piece: Recording) -> Imu:
         """Run the next piece. Returns its denoised samples."""
@@ -129,6 +142,7 @@ class ForkedRun:
         while self._starts and (row := stretch.fork_row(self._starts[0])) is not None:
             start = self._starts.popleft()
             self._aided.run(stretch, row)
+            self.statuses.append(self._aided.navigator.status())
             fork = self._aided.fork(start, self._probes(start))
             self._logs[start] = fork.log
             fork.finish(stretch)
@@ -154,5 +168,5 @@ class ForkedRun:
         ends = self._ends[start]
         if self._every is None:
             return sorted(ends)
-        step = max(self._every, (max(ends) - start) / 1000)
+        step = self._every * math.ceil((max(ends) - start) / self._every / MOST_PROBES)
         return sorted(ends.union(np.arange(start, max(ends), step).round(9).tolist()))

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from gyro_denoise_ros.evaluation.gates import GateResult
 from gyro_denoise_ros.evaluation.results import Evaluation
-from gyro_denoise_ros.evaluation.tables import number
+from gyro_denoise_ros.evaluation.verdict import verdict_text
 from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 
@@ -27,8 +27,8 @@ def write_junit(path: Path | str, evaluation: Evaluation, gates: Sequence[GateRe
             ElementTree.SubElement(case, "system-out").text = text
 
     for drive in evaluation.drives:
-        figure = f"median drift {number(drive.summary.median_drift)} %"
-        text = drive.failure or "\n".join([figure, *drive.warnings])
+        verdict = [verdict_text(drive.name, drive.verdict)] if drive.verdict else []
+        text = drive.failure or "\n".join([*verdict, *drive.warnings])
         add_case("bags", drive.name, "error" if drive.failure else None, text)
     for gate in gates:
         for name, bag in gate.bags.items():

@@ -19,6 +19,10 @@ Points = NDArray[np.complex128]
 LONGEST_GAP = 3.0
 """Seconds between reference samples beyond which it is not interpolated."""
 CHI_SQUARED_95 = 5.991
+SPEED_METRES = 1.0
+"""The least distance over which the reference's speed should be taken."""
+SOUND_SPEED, SOUND_ANGLE = 0.5, np.pi / 3
+"""How far an estimated step may be from the true length, as a share, and from the heading."""
 
 _WGS84 = Geod(ellps="WGS84")
 
@@ -42,6 +46,23 @@ class Comparison:
         """The longer half-axis of the stated 95 % ellipse."""
         (xx, xy), (_, yy) = self.covariance.transpose(1, 2, 0)
         return np.sqrt(CHI_SQUARED_95 * ((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
+
+    def __getitem__(self, rows: Flags) -> "Comparison":
+        return Comparison(*[column[rows] for column in vars(self).values()])
+
+    def directions(self) -> Points:
+        """The estimate's line of travel from each row to the next, as a unit vector.
+
+        Its own step shows that best, bends and slip included. But where the speed is far off, a
+        step is mostly corrections, or backward, and the heading stands in for it.
+        """
+        facing = np.exp(1j * self.yaw)
+        heading = np.angle(facing[1:] + facing[:-1])
+        step, length = np.diff(self.estimate), np.abs(np.diff(self.truth))
+        sound = np.abs(np.abs(step) - length) < SOUND_SPEED * length
+        sound &= np.abs(np.sin(np.angle(step) - heading)) < np.sin(SOUND_ANGLE)
+        backward = np.cos(np.angle(step) - heading) < 0
+        return np.exp(1j * np.where(sound, np.angle(step) + np.pi * backward, heading))
 
 
 class Reference(ABC):
@@ -86,6 +107,12 @@ class Reference(ABC):
         """Metres since the first sample. Gaps count as straight lines."""
         return np.asarray(np.interp(time, self._coarse_time, self._driven))
 
+    def speed(self, time: Floats) -> Floats:
+        """Unsigned, over a second; or over up to four, where noise would swamp a slow drive."""
+        seconds = np.ptp(self._coarse_time) if len(self.time) else 0
+        window = np.clip(SPEED_METRES * seconds / self._driven.max(initial=1e-3), 1, 4)
+        return np.abs(self.at(time + window / 2) - self.at(time - window / 2)) / window
+
     def direction(self, time: float, over: float) -> complex:
         """The unit vector of travel in the `over` metres before `time`."""
         end = float(self.driven(time))
@@ -115,9 +142,17 @@ class FixReference(Reference):
         longitude, latitude, _ = _WGS84.fwd(longitude, latitude, azimuth, np.abs(truth))
         error = _offsets(np.column_stack([latitude, longitude]), track.geodetic)
         estimate, unknown = _offsets(self._origin, track.geodetic), np.full(len(truth), np.nan)
+        yaw = self._yaw_of(track) if track.datum else unknown
         return Comparison(
-            track.time, estimate, truth, error, track.geodetic_covariance, unknown, unknown
+            track.time, estimate, truth, error, track.geodetic_covariance, yaw, unknown
         )
+
+    def _yaw_of(self, track: Track) -> Floats:
+        """In this plane, whatever the map's datum."""
+        latitude, longitude, map_yaw = track.datum[:3]
+        southward = _WGS84.fwd(longitude, latitude, 180, 1.0)[1::-1]
+        here, south = _offsets(self._origin, np.array([(latitude, longitude), southward]))
+        return track.yaw + map_yaw + np.angle((here - south) / 1j)
 
 
 class PoseReference(Reference):

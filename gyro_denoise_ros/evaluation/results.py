@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gyro_denoise_ros.evaluation.drive import DriveResult
+from gyro_denoise_ros.evaluation.provenance import Provenance
 from gyro_denoise_ros.evaluation.report.page import render_page
 from gyro_denoise_ros.evaluation.scores import Score, Summary, summarise
 from gyro_denoise_ros.evaluation.tables import Table, relative_table, summary_table
@@ -42,6 +43,11 @@ class Evaluation:
         """One line for each bag that could not be evaluated."""
         return [drive.failure for drive in self.drives if drive.failure]
 
+    @property
+    def provenance(self) -> Provenance | None:
+        """The version, models and settings, which every bag shares."""
+        return next((drive.provenance for drive in self.drives if drive.provenance), None)
+
     def tables(self) -> list[Table]:
         """The summaries, as both the terminal and the report show them."""
         drives = [drive for drive in self.drives if drive.outages]
@@ -67,6 +73,7 @@ class Evaluation:
             {
                 "name": drive.name,
                 "reference": drive.reference,
+                "verdict": drive.verdict and asdict(drive.verdict),
                 "summary": asdict(drive.summary),
                 "relative_error": drive.relative_error and asdict(drive.relative_error),
                 "warnings": drive.warnings,
@@ -77,6 +84,7 @@ class Evaluation:
         document = {
             "format_version": FORMAT_VERSION,
             "calibration": self.calibration,
+            **(asdict(self.provenance) if self.provenance else {}),
             "summary": asdict(self.summary),
             "ablation": {part: asdict(summary) for part, summary in self.ablation.items()},
             "bags": bags,
@@ -84,9 +92,10 @@ class Evaluation:
         }
         _write(path, Kind.RESULTS, json.dumps(_finite(document), indent=1) + "\n")
 
-    def write_report(self, path: Path | str, verdicts: Sequence[str] = ()) -> None:
+    def write_report(self, path: Path | str, gates: Sequence[object] = ()) -> None:
         """One self-contained page. It has pictures if they were asked of `evaluate`."""
-        page = render_page(self.drives, self.summary, self.tables(), verdicts, self.calibration)
+        lines = [line for gate in gates for line in str(gate).splitlines()]
+        page = render_page(self.drives, self.tables(), lines, self.calibration, self.provenance)
         _write(path, Kind.REPORT, page)
 
 

@@ -11,6 +11,8 @@ from gyro_denoise_ros.evaluation.reference import CHI_SQUARED_95, Comparison, Re
 from gyro_denoise_ros.evaluation.track import Track
 
 LEAST_DISTANCE = 1.0
+CAUSE_STEP = 2.0
+"""Seconds between the poses from which an error is put down to speed or heading."""
 KITTI_LENGTHS = np.arange(100.0, 801.0, 100.0)
 
 
@@ -37,6 +39,12 @@ class Score:
     """The longer half-axis of the stated 95 % ellipse."""
     inside: bool | None = None
     heading_error: float | None = None
+    sigmas: float | None = None
+    """The error's Mahalanobis distance. The 95 % ellipse ends at 2.45."""
+    from_speed: float | None = None
+    """The error that the estimate's speed would give with the right direction."""
+    from_heading: float | None = None
+    """The error that its direction would give with the true speed."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +84,9 @@ def score(
         error = math.inf
         if row is not None and np.isfinite(offset := comparison.error[row]):
             error, vector = float(abs(offset)), np.array([offset.real, offset.imag])
-            ahead = reference.direction(outage.end, over=min(max(distance / 20, 1), 10))
-            split = (comparison.estimate[row] - comparison.truth[row]) / ahead
+            split = along_and_across(comparison, row, reference, outage.start)
             squared_sigmas = vector @ np.linalg.pinv(comparison.covariance[row]) @ vector
-            turned = _wrapped(comparison.yaw[row] - comparison.true_yaw[row])
+            turned = wrapped(comparison.yaw[row] - comparison.true_yaw[row])
             known |= {
                 "error": error,
                 "along": float(split.real),
@@ -87,10 +94,34 @@ def score(
                 "bound": float(comparison.bound[row]),
                 "inside": bool(squared_sigmas <= CHI_SQUARED_95),
                 "heading_error": math.degrees(turned) if math.isfinite(turned) else None,
+                "sigmas": math.sqrt(max(squared_sigmas, 0)),
             }
+            known["from_speed"], known["from_heading"] = _causes(comparison, outage)
         known["distance"] = distance
         known["drift"] = 100 * error / distance if distance >= LEAST_DISTANCE else None
     return Score(bag, outage.start, outage.duration, **known)  # type: ignore[arg-type]
+
+
+def along_and_across(
+    comparison: Comparison, row: int, reference: Reference, start: float
+) -> complex:
+    """The error ahead, plus i times that to the left, in a row of the outage from `start`."""
+    time = float(comparison.time[row])
+    distance = float(reference.driven(time) - reference.driven(start))
+    ahead = reference.direction(time, over=min(max(distance / 20, 1), 10))
+    return complex((comparison.estimate[row] - comparison.truth[row]) / ahead)
+
+
+def _causes(fork: Comparison, outage: Outage) -> tuple[float, float] | tuple[None, None]:
+    """Along and across cannot tell these: after a corner, a wrong speed shows across the road."""
+    on_step = (fork.time - outage.start).round(6) % CAUSE_STEP == 0
+    poses = fork[(on_step & (fork.time < outage.end)) | (fork.time == outage.end)]
+    estimate, truth, line = np.diff(poses.estimate), np.diff(poses.truth), poses.directions()
+    ahead = (truth * line.conj()).real * line
+    known = np.isfinite(estimate - ahead)
+    if not known.any():
+        return None, None
+    return float(abs((estimate - ahead)[known].sum())), float(abs((ahead - truth)[known].sum()))
 
 
 def summarise(scores: Iterable[Score]) -> Summary:
@@ -149,9 +180,10 @@ def _segment_errors(poses: Comparison, reference: Reference, length: float) -> l
     moved = (poses.estimate[last] - poses.estimate[first]) * np.exp(-1j * poses.yaw[first])
     truly = (poses.truth[last] - poses.truth[first]) * np.exp(-1j * poses.true_yaw[first])
     yaw_error = poses.yaw - poses.true_yaw
-    errors = np.abs([moved - truly, _wrapped(yaw_error[last] - yaw_error[first])]).T / length
+    errors = np.abs([moved - truly, wrapped(yaw_error[last] - yaw_error[first])]).T / length
     return errors[np.isfinite(errors).all(axis=1)].tolist()
 
 
-def _wrapped(angle: np.ndarray) -> np.ndarray:
+def wrapped(angle: np.ndarray) -> np.ndarray:
+    """Into the turn from -pi to pi."""
     return (angle + np.pi) % (2 * np.pi) - np.pi

@@ -22,6 +22,8 @@ class Track:
     """(n, 2) of `base_link` in `map`."""
     covariance: Floats
     yaw: Floats
+    datum: tuple[float, ...] = ()
+    """The origin of `map`, as `Navigator.datum` gives it."""
 
     def row_at(self, time: float) -> int | None:
         """The row for exactly this time, if there was an estimate then."""
@@ -32,8 +34,9 @@ class Track:
 class TrackLog:
     """Collects a `Track`."""
 
-    def __init__(self) -> None:
+    def __init__(self, datum: tuple[float, ...] = ()) -> None:
         self._values = array("d")
+        self._datum = datum
 
     def add(self, time: float, pose: Poses) -> None:
         """Take a batch of one pose, or of none."""
@@ -59,4 +62,5 @@ class TrackLog:
             rows[:, 7:9],
             rows[:, 9:13].reshape(-1, 2, 2),
             yaw_of(rows[:, 13:]),
+            self._datum,
         )

@@ -1,6 +1,7 @@
 """The figures, on tracks whose errors are known by construction."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -65,6 +66,23 @@ def test_against_poses_in_another_frame(attitude):
     found = scored(track, reference, aided=track_of(points=10 * TIME + 0j))
     assert (found.drift, found.along, found.across) == pytest.approx((2, 20, 0), abs=1e-6)
     assert found.heading_error == (pytest.approx(3) if attitude else None)
+
+
+@pytest.mark.parametrize(("scale", "turn"), [(1.05, 0.0), (1.0, 0.05), (-1.0, 0.0), (3, 0)])
+def test_an_error_is_put_down_to_speed_or_heading_even_after_a_corner(scale, turn):
+    def path(time):
+        return 10 * np.minimum(time, 80) + 10j * np.maximum(time - 80, 0)
+
+    def geodetic(points):
+        return moved(np.array([(48.0, 11.0)]), 90 - np.angle(points, deg=True), np.abs(points))
+
+    yaw = np.pi / 2 * (np.sign(TIME - 80.5) + 1) / 2 + turn - 1
+    track = track_of(geodetic(scale * np.exp(1j * turn) * path(TIME)), yaw=yaw)
+    track = replace(track, datum=(48.0, 11.0, 1.0, 0.0))
+    found = scored(track, FixReference(TIME, geodetic(path(TIME))))
+    cause, other = (found.from_speed, found.from_heading)[:: -1 if turn else 1]
+    assert cause == pytest.approx(found.error, rel=0.1)
+    assert other < 0.2 * cause
 
 
 def test_relative_error():

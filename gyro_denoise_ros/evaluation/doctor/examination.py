@@ -8,6 +8,7 @@ import numpy as np
 from gyro_denoise_ros.evaluation.doctor import findings
 from gyro_denoise_ros.evaluation.doctor.findings import Finding
 from gyro_denoise_ros.evaluation.health_log import HealthLog
+from gyro_denoise_ros.evaluation.verdict import filter_verdict
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.pipeline import Pipeline
@@ -41,7 +42,8 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
         name: unit for name, unit in vars(fitting).items() if unit != getattr(settings, name)
     }
     found = findings.topics(bag, switched_on(topics, settings))
-    health_log, status, poses = _run(start, Pipeline(fitting))
+    pipeline = Pipeline(fitting)
+    health_log, status, poses = _run(start, pipeline)
     imu = Intake(fitting).process(start.imu)
     if len(imu):
         gravity = np.median(np.linalg.norm(imu.accel, axis=1))
@@ -65,8 +67,8 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
         found.append(Finding("run", cause, "fault"))
     if counts := health_log.counts():
         found.append(Finding("counts", counts))
-    if status and status.mode == "fault":
-        found.append(Finding("run", "the filter ends in a fault, as said above", "fault"))
+    if poses:
+        found += findings.verdict(filter_verdict(pipeline.navigator.status()))
     return Examination(found, parameters)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from transforms3d.euler import quat2euler
 
+from gyro_denoise_ros.evaluation.verdict import Verdict
 from gyro_denoise_ros.inputs import INPUTS
 from gyro_denoise_ros.intake.clock import LONGEST_BRIDGED_GAP, PLAIN_GAP
 from gyro_denoise_ros.navigation.status import Status
@@ -67,12 +68,17 @@ def mounting(imu: Imu, aids: Sequence[Message], status: Status | None) -> Findin
     axis = int(np.abs(gravity).argmax())
     text = f"the sensor's {'-' if gravity[axis] < 0 else '+'}{'xyz'[axis]} is up"
     if status:
-        roll, pitch, yaw = np.round(np.degrees(quat2euler(np.roll(status.mounting, 1)))).astype(int)
+        roll, pitch, yaw = map(round, mounting_degrees(status))
         text += f"; roll {roll}, pitch {pitch}, yaw {yaw} degrees in the vehicle"
     else:
         text += "; forward shows only in driving with GNSS"
     told = any(isinstance(aid, Mounting) and aid.imu_orientation for aid in aids)
     return Finding("mounting", text + ("; TF is given" if told else "; no TF, and none is needed"))
+
+
+def mounting_degrees(status: Status) -> list[float]:
+    """The IMU's roll, pitch and yaw in the vehicle."""
+    return np.degrees(quat2euler(np.roll(status.mounting, 1))).tolist()
 
 
 def gnss(aids: Sequence[Message]) -> Finding:
@@ -88,6 +94,17 @@ def gnss(aids: Sequence[Message]) -> Finding:
     variances = [fix.variance[0] for fix in good if fix.variance[0] > 0]
     text += f"; sigma {np.median(variances) ** 0.5:.2f} m" if variances else "; no covariance"
     return Finding("GNSS", text, "ok" if len(good) >= LEAST_GOOD_FIXES * len(fixes) else "warning")
+
+
+def verdict(last: Verdict) -> list[Finding]:
+    """What the filter says of itself at the end, what to change, and the drift to expect."""
+    grade: Grade = "warning" if last.level == "warn" else last.level
+    found = [Finding("verdict", last.summary, grade)]
+    found += [Finding("advice", advice, grade) for advice in last.advice]
+    if np.isfinite(last.drift):
+        text = f"expect about {100 * last.drift:.1f} % of the distance, by the filter's self-tests"
+        found.append(Finding("drift", text))
+    return found
 
 
 def clock_offset(status: Status | None) -> Finding:

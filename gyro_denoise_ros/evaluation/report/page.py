@@ -1,28 +1,32 @@
 """The page itself. It is built as a tree of elements, so names from bags can only be text."""
 
+import json
+import math
 from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from gyro_denoise_ros.evaluation.drive import DriveResult
-from gyro_denoise_ros.evaluation.scores import Summary
+from gyro_denoise_ros.evaluation.provenance import Provenance
 from gyro_denoise_ros.evaluation.tables import Table, number, outage_table
+from gyro_denoise_ros.evaluation.verdict import LEVELS, TITLES, DriveVerdict, figure_levels
+from gyro_denoise_ros.settings import Settings
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 METHOD = (
-    "GNSS is withheld for each outage in turn, and is available up to its start. Drift is the "
-    "horizontal error at the outage's end as a share of the distance driven in it."
+    "GNSS, poses and headings are withheld for each outage in turn, and are available up to its "
+    "start. Drift is the horizontal error at the outage's end as a share of the distance driven."
 )
 MOST_OPEN_ROWS = 40
 
 
 def render_page(
     drives: Sequence[DriveResult],
-    summary: Summary,
     tables: list[Table],
-    verdicts: Sequence[str],
+    gates: Sequence[str],
     calibration: str | None,
+    provenance: Provenance | None,
 ) -> str:
     """HTML that needs no network and runs no script."""
     subject = drives[0].name if len(drives) == 1 else f"{len(drives)} bags"
@@ -35,53 +39,85 @@ def render_page(
     _add(head, "style", Path(__file__).with_name("page.css").read_text("utf-8"))
     body = SubElement(html, "body")
     _add(body, "h1", f"Dead reckoning: {subject}")
-    _headline(body, summary)
-    for verdict in verdicts:
-        _add(body, "p", verdict, "note bad" if verdict.startswith("FAIL") else "note good")
+    for gate in gates:
+        _add(body, "p", gate, "note fault" if gate.startswith("FAIL") else "note ok")
     for drive in drives:
         if drive.failure:
-            _add(body, "p", f"Not evaluated: {drive.failure}", "note bad")
-    if len(drives) == 1:
-        _drive(body, drives[0], tables)
-    else:
+            _add(body, "p", f"Not evaluated: {drive.failure}", "note fault")
+    many = len(drives) > 1
+    if many:
+        _count_levels(body, drives)
         for table in tables:
             _table(body, table)
-        for drive in drives:
-            if drive.outages:
-                section = _add(body, "details", "", "drive")
-                median = number(drive.summary.median_drift)
-                _add(section, "summary", f"{drive.name}: median drift {median} %")
-                _drive(section, drive, [])
+    for drive in sorted(drives, key=_badness, reverse=True):
+        if drive.verdict:
+            _verdict(body, drive, drive.verdict, f"{drive.name}: " if many else "")
+        if drive.outages and many:
+            details = _add(body, "details", "", "drive")
+            _add(details, "summary", f"Outages and pictures of {drive.name}")
+            _drive(details, drive, [])
+        elif drive.outages:
+            _drive(body, drive, tables)
+    if provenance:
+        _provenance(body, provenance)
     start = f"from the calibration {calibration}" if calibration else "cold"
     _add(body, "footer", f"{METHOD} The filter starts {start}.")
     return f"<!DOCTYPE html>\n{tostring(html, 'unicode', method='html')}\n"
 
 
-def _headline(parent: Element, summary: Summary) -> None:
-    cards = _add(parent, "div", "", "headline")
-    for value, label in (
-        (f"{number(summary.median_drift)} %", "median drift"),
-        (f"{number(summary.p90_drift)} %", "90th percentile"),
-        (f"{number(summary.median_error, 1)} m", "median error"),
-        (f"{number(summary.inside_95, 0)} %", "end inside the 95 % ellipse"),
-        (str(summary.count), "outage scored" if summary.count == 1 else "outages scored"),
+def _badness(drive: DriveResult) -> tuple[int, float]:
+    level = LEVELS.index(drive.verdict.level) if drive.verdict else -1
+    return level, drive.summary.median_drift or 0
+
+
+def _count_levels(parent: Element, drives: Sequence[DriveResult]) -> None:
+    tiles = _add(parent, "div", "", "tiles")
+    levels = [drive.verdict.level for drive in drives if drive.verdict]
+    for level in reversed(LEVELS):
+        count = levels.count(level)
+        _tile(tiles, f"{count} of {len(drives)}", TITLES[level], level if count else "")
+
+
+def _verdict(parent: Element, drive: DriveResult, verdict: DriveVerdict, prefix: str) -> None:
+    card = _add(parent, "section", "", f"verdict {verdict.level}")
+    _add(card, "h2", prefix + TITLES[verdict.level])
+    _add(card, "p", verdict.summary)
+    if verdict.advice:
+        _add(card, "h3", "To do better" if verdict.level == "ok" else "Most worth changing")
+        items = SubElement(card, "ol")
+        for advice in verdict.advice:
+            _add(items, "li", advice)
+    summary, tiles = drive.summary, _add(card, "div", "", "tiles")
+    levels = figure_levels(drive.outages)
+    for name, decimals, unit, label in (
+        ("median_drift", 2, "%", "median drift"),
+        ("p90_drift", 2, "%", "90th percentile"),
+        ("inside_95", 0, "%", "end inside the 95 % ellipse"),
+        ("median_error", 1, "m", "median error"),
     ):
-        card = SubElement(cards, "div")
-        _add(card, "strong", value)
-        _add(card, "span", label)
+        value = getattr(summary, name)
+        text = f"{number(value, decimals)} {unit if math.isfinite(value) else ''}"
+        _tile(tiles, text, label, levels.get(name, ""))
+    if verdict.self_test_drift is not None:
+        _tile(tiles, f"{verdict.self_test_drift:.2f} %", "drift in the filter's self-tests")
+    _tile(tiles, str(summary.count), f"outages, against {drive.reference}")
+
+
+def _tile(parent: Element, value: str, label: str, level: str = "") -> None:
+    tile = _add(parent, "div", "", level)
+    _add(tile, "strong", value)
+    _add(tile, "span", label)
 
 
 def _drive(parent: Element, drive: DriveResult, tables: list[Table]) -> None:
-    _add(parent, "p", f"Scored against {drive.reference}.")
-    pictures = _add(parent, "div", "", "pictures")
-    for picture in drive.pictures:
-        figure = SubElement(pictures, "figure")
-        _add(figure, "h2", picture.title)
-        source = f"data:image/svg+xml;base64,{b64encode(picture.svg).decode()}"
-        SubElement(figure, "img", src=source, alt=picture.title)
-        _add(figure, "figcaption", picture.caption)
     for warning in drive.warnings:
-        _add(parent, "p", warning, "note")
+        _add(parent, "p", warning, "note warn")
+    _pictures(parent, drive, "overview", "")
+    _pictures(parent, drive, "worst", "The worst outages")
+    _pictures(parent, drive, "learned", "What was learned and trusted")
+    for table in drive.learned:
+        _table(parent, table)
+    _add(parent, "h2", "Figures")
     for table in tables:
         _table(parent, table)
     outages = _add(parent, "details", "", "outages")
@@ -89,6 +125,33 @@ def _drive(parent: Element, drive: DriveResult, tables: list[Table]) -> None:
         outages.set("open", "")
     _add(outages, "summary", f"Each outage ({len(drive.outages)})")
     _table(outages, outage_table(drive.outages))
+
+
+def _pictures(parent: Element, drive: DriveResult, section: str, heading: str) -> None:
+    pictures = [picture for picture in drive.pictures if picture.section == section]
+    if pictures and heading:
+        _add(parent, "h2", heading)
+    grid = _add(parent, "div", "", f"pictures {section}")
+    for picture in pictures:
+        figure = SubElement(grid, "figure")
+        _add(figure, "h3", picture.title)
+        _add(figure, "figcaption", picture.caption)
+        source = f"data:image/svg+xml;base64,{b64encode(picture.svg).decode()}"
+        SubElement(figure, "img", src=source, alt=picture.title)
+
+
+def _provenance(parent: Element, provenance: Provenance) -> None:
+    _add(parent, "h2", f"Made by gyro_denoise_ros {provenance.version}")
+    models = [[part, model.name, model.sha256] for part, model in provenance.models.items()]
+    if models:
+        _table(parent, [["Model", "File", "SHA-256"], *models])
+    defaults = vars(Settings())
+    values = {name: json.dumps(v, ensure_ascii=False) for name, v in provenance.settings.items()}
+    changed = [f"{n}: {values[n]}" for n, v in provenance.settings.items() if v != defaults.get(n)]
+    _add(parent, "p", f"Settings other than the defaults: {', '.join(changed) or 'none'}.")
+    details = SubElement(parent, "details")
+    _add(details, "summary", "All settings")
+    _table(details, [["Setting", "Value"], *map(list, values.items())])
 
 
 def _table(parent: Element, table: Table) -> None:
