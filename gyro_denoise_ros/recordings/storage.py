@@ -6,22 +6,25 @@ import struct
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
-from rosbags.rosbag2.storage_mcap import zstd  # type: ignore[attr-defined]
+import zstandard
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-from rosbags.typesys.store import Typestore
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.recordings.formats.base import BagFile
+from gyro_denoise_ros.inputs import FIX, IMU
+from gyro_denoise_ros.recordings.formats import conversions
+from gyro_denoise_ros.recordings.formats.base import BagFile, Link, decompress
+from gyro_denoise_ros.recordings.formats.conversions import Convert, typestore
 from gyro_denoise_ros.recordings.formats.mcap import McapFile
 from gyro_denoise_ros.recordings.formats.ros1 import Ros1File
 from gyro_denoise_ros.recordings.formats.sqlite import SqliteFile
+
+__all__ = ["Bag", "Topic", "find_bags", "open_bag", "typestore"]
 
 _ROS2_FILES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 _FORMATS: dict[str, Callable[[Path], BagFile]] = {
@@ -29,7 +32,7 @@ _FORMATS: dict[str, Callable[[Path], BagFile]] = {
     ".db3": SqliteFile,
     ".bag": Ros1File,
 }
-_MALFORMED = (SerdeError, struct.error, ValueError, IndexError)
+_MALFORMED = (SerdeError, struct.error, ValueError, IndexError, AssertionError)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -40,12 +43,18 @@ class Topic:
     name: str
     msgtype: str
     count: int
+    derived: bool = False
+    """Whether its messages are made from those of another type, or of two topics."""
 
 
-@cache
-def typestore() -> Typestore:
-    """The standard message types. A bag's own definitions are never compiled."""
-    return get_typestore(Stores.ROS2_JAZZY)
+class _Route(NamedTuple):
+    """How one link of one file becomes messages on a topic."""
+
+    reader: BagFile
+    key: int
+    topic: str
+    msgtype: str
+    steps: tuple[Convert, ...]
 
 
 class Bag:
@@ -63,28 +72,40 @@ class Bag:
         if not self._files:
             raise InputError(f"{path}: {'; '.join(self.warnings)}")
         self.topics: dict[str, Topic] = {}
+        self._routes: list[_Route] = []
         for _, reader in self._files:
-            for name, msgtype, count in reader.links.values():
-                known = self.topics.get(name, Topic(name, msgtype, 0))
-                if known.msgtype == msgtype or not known.count:
-                    self.topics[name] = Topic(name, msgtype, known.count + count)
+            for key, link in reader.links.items():
+                self._add_link(reader, key, link)
+        self._warn_of_unread_fixes()
+
+    def join_imu(self, gyro: str, accel: str) -> str:
+        """The name of a new Imu topic, with the gyro of one topic and the acceleration of one."""
+        name = f"{gyro}+{accel}"
+        if name not in self.topics:
+            for source, field in (gyro, "angular_velocity"), (accel, "linear_acceleration"):
+                msgtype = self.topics[source].msgtype
+                half = partial(conversions.imu_half, msgtype=msgtype, field=field)
+                for route in self._routes_to([source]):
+                    steps = (*route.steps, half)
+                    self._add(route._replace(topic=name, msgtype=IMU, steps=steps), derived=True)
+        return name
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
-        """Topic, arrival time and CDR bytes, in order of arrival. ROS 1 messages are converted."""
-        wanted = {(name, self.topics[name].msgtype) for name in topics}
-        latest = 0
+        """Topic, arrival time and CDR bytes, in order of arrival."""
+        routes, latest = self._routes_to(topics), 0
         for name, reader in self._files:
-            names = {key: link.topic for key, link in reader.links.items() if link[:2] in wanted}
-            ros1 = isinstance(reader, Ros1File)
+            by_key: dict[int, list[tuple[str, tuple[Convert, ...]]]] = {}
+            for route in routes:
+                if route.reader is reader:
+                    by_key.setdefault(route.key, []).append((route.topic, route.steps))
             try:
-                for arrival, key, payload in reader.messages(names) if names else ():
-                    if ros1:
-                        payload = _from_ros1(payload, reader.links[key].msgtype)
-                    elif payload[:4] == _ZSTD_MAGIC:
-                        payload = zstd.decompress(payload)
+                for arrival, key, payload in reader.messages(by_key) if by_key else ():
+                    if payload[:4] == _ZSTD_MAGIC and not reader.links[key].ros1:
+                        payload = decompress(payload, "zstd")
                     if arrival > latest:
                         latest = arrival
-                    yield names[key], latest, payload
+                    for topic, steps in by_key[key]:
+                        yield topic, latest, _converted(payload, steps) if steps else payload
             except Exception as error:
                 self.warn(f"{name} is damaged, and the rest of it was not read: {_reason(error)}")
             if reader.damaged:
@@ -113,6 +134,41 @@ class Bag:
             "; ".join([f"{self.path}: {cause}", *self.warnings, f"topics found: {found or 'none'}"])
         )
 
+    def _add_link(self, reader: BagFile, key: int, link: Link) -> None:
+        """A message that holds several Imu messages or fixes gives a `topic.field` for each."""
+        parts = []
+        if link.messages and link.msgtype not in typestore().fielddefs:
+            try:
+                parts = conversions.embedded(link.msgtype, link.definition, link.ros1)
+            except Exception:  # rosbags' parsers and its code generator fail in many ways.
+                self.warn(f"{link.topic} was not read: its stored definition cannot be used")
+        for field, msgtype, convert in parts:
+            name = f"{link.topic}.{field}" if len(parts) > 1 else link.topic
+            self._add(_Route(reader, key, name, msgtype, (convert,)), derived=True)
+        if not parts:
+            steps = (partial(conversions.from_ros1, msgtype=link.msgtype),) if link.ros1 else ()
+            self._add(_Route(reader, key, link.topic, link.msgtype, steps), derived=False)
+
+    def _add(self, route: _Route, *, derived: bool) -> None:
+        self._routes.append(route)
+        known = self.topics.get(route.topic, Topic(route.topic, route.msgtype, 0))
+        if known.msgtype == route.msgtype or not known.count:
+            count = known.count + route.reader.links[route.key].messages
+            self.topics[route.topic] = Topic(route.topic, route.msgtype, count, derived)
+
+    def _routes_to(self, topics: Collection[str]) -> list[_Route]:
+        wanted = {(name, self.topics[name].msgtype) for name in topics}
+        return [route for route in self._routes if (route.topic, route.msgtype) in wanted]
+
+    def _warn_of_unread_fixes(self) -> None:
+        types = {topic.msgtype: topic.name for topic in self.topics.values() if topic.count}
+        for msgtype in conversions.GPS_FIXES:
+            if msgtype in types and FIX not in types:
+                self.warn(
+                    f"{types[msgtype]} was not read, as the bag has no definition of {msgtype}: "
+                    "record as MCAP, which stores it"
+                )
+
     def _list_files(self) -> list[Path]:
         if not self.path.is_dir():
             return [self.path]
@@ -136,7 +192,7 @@ class Bag:
             raise InputError("the file is empty")
         if file.suffix == ".zstd":
             unpacked = Path(stack.enter_context(TemporaryDirectory()), file.stem)
-            with zstd.open(file, "rb") as source, unpacked.open("wb") as target:
+            with zstandard.open(file, "rb") as source, unpacked.open("wb") as target:
                 shutil.copyfileobj(source, target)
             file = unpacked
         suffix = Path(file.name.removesuffix(".active")).suffix.lower()
@@ -187,12 +243,14 @@ def find_bags(path: Path) -> list[Path]:
     ]
 
 
-def _from_ros1(payload: bytes, msgtype: str) -> bytes:
+def _converted(payload: bytes, steps: tuple[Convert, ...]) -> bytes:
     """A malformed message becomes an empty one, which its reader skips with a warning."""
     try:
-        return bytes(typestore().ros1_to_cdr(payload, msgtype))
-    except (*_MALFORMED, AssertionError):
+        for step in steps:
+            payload = step(payload)
+    except _MALFORMED:
         return b""
+    return payload
 
 
 def _ros2_files(folder: Path) -> list[Path]:

@@ -1,8 +1,10 @@
 """Which of a bag's topics feed the pipeline."""
 
 from collections.abc import Collection
+from itertools import islice
 
 from gyro_denoise_ros.inputs import FIX, IMU, INPUTS, TF, TOPIC_KEYWORDS, TWISTS, Input
+from gyro_denoise_ros.recordings.formats.conversions import VECTOR
 from gyro_denoise_ros.recordings.storage import Bag
 from gyro_denoise_ros.settings import Settings
 
@@ -32,7 +34,7 @@ def switched_on(topics: dict[str, str], settings: Settings) -> dict[str, str]:
 
 def named_topic(bag: Bag, name: str, types: Collection[str]) -> str:
     """The topic that the user asked for, with or without its leading slash."""
-    for topic in _of_type(bag, types):
+    for topic in _of_type(bag, types, derived=True):
         if topic.lstrip("/") == name.lstrip("/"):
             return topic
     kinds = " or ".join(msgtype.split("/")[-1] for msgtype in types)
@@ -42,6 +44,8 @@ def named_topic(bag: Bag, name: str, types: Collection[str]) -> str:
 def _imu_topic(bag: Bag, asked: dict[str, str | None]) -> str:
     """Imu messages that an aid takes, as `heading` does, count only if there are no others."""
     if name := asked.get("imu_topic"):
+        if "+" in name:
+            return bag.join_imu(*[named_topic(bag, n, [IMU, VECTOR]) for n in name.split("+", 1)])
         return named_topic(bag, name, [IMU])
     names = [*filter(None, asked.values()), *[each.topic for each in INPUTS]]
     endings = tuple(f"/{name.lstrip('/')}" for name in names)
@@ -49,7 +53,26 @@ def _imu_topic(bag: Bag, asked: dict[str, str | None]) -> str:
     if not every:
         raise bag.refusal("there are no Imu messages")
     free = [topic for topic in every if not f"/{topic}".endswith(endings)]
-    return _standard("imu/data_raw", every) or _one_of(bag, free or every, "imu/data_raw", "imu")
+    found = _standard("imu/data_raw", every) or _joined_halves(bag, free)
+    return found or _one_of(bag, free or every, "imu/data_raw", "imu")
+
+
+def _joined_halves(bag: Bag, topics: list[str]) -> str | None:
+    """Two Imu topics as one, if one has only a gyro and the other only acceleration."""
+    if len(topics) != 2:
+        return None
+
+    def has(topic: str, field: str) -> bool:
+        sent = (bag.deserialize(topic, cdr) for *_, cdr in islice(bag.messages([topic]), 20))
+        return any(
+            getattr(message, f"{field}_covariance")[0] != -1
+            and any(getattr(getattr(message, field), axis) for axis in "xyz")
+            for message in filter(None, sent)
+        )
+
+    gyro, accel = sorted(topics, key=lambda topic: has(topic, "linear_acceleration"))
+    whole = has(gyro, "linear_acceleration") or has(accel, "angular_velocity")
+    return None if whole else bag.join_imu(gyro, accel)
 
 
 def _aid_topic(bag: Bag, aid: Input, asked: dict[str, str | None], imu: str) -> str | None:
@@ -71,8 +94,11 @@ def _one_of(bag: Bag, candidates: list[str], standard: str, option: str) -> str:
     raise bag.refusal(f"choose one of {' and '.join(candidates)} with --{option}-topic")
 
 
-def _of_type(bag: Bag, types: Collection[str]) -> list[str]:
-    return [topic.name for topic in bag.topics.values() if topic.msgtype in types and topic.count]
+def _of_type(bag: Bag, types: Collection[str], *, derived: bool = False) -> list[str]:
+    """Drivers often publish the standard type beside their own, which then counts only by name."""
+    found = [topic for topic in bag.topics.values() if topic.msgtype in types and topic.count]
+    plain = [topic for topic in found if derived or not topic.derived]
+    return [topic.name for topic in plain or found]
 
 
 def _standard(

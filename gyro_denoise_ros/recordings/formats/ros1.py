@@ -1,5 +1,6 @@
 """ROS 1 bags. Their messages stay in ROS 1's own serialisation."""
 
+import struct
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -8,20 +9,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from rosbags.rosbag1.reader import (
-    Header,
-    ReaderError,
-    RecordType,
-    decompressors,
-    normalize,
-    read_bytes,
-    read_uint32,
-)
-from rosbags.typesys.msg import normalize_msgtype
 
-from gyro_denoise_ros.recordings.formats.base import ChunkedFile, Link, Stored
+from gyro_denoise_ros.recordings.formats.base import (
+    ChunkedFile,
+    Link,
+    Stored,
+    decompress,
+    read_sized,
+)
 
 _MAGIC = b"#ROSBAG V2.0\n"
+_MESSAGE, _INDEX, _CONNECTION = b"\2", b"\4", b"\7"
+_BROKEN = (ValueError, KeyError)
+_Fields = dict[bytes, bytes]
 
 
 class Ros1File(ChunkedFile):
@@ -29,70 +29,82 @@ class Ros1File(ChunkedFile):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._types: dict[int, tuple[str, str]] = {}
         self._counts: Counter[int] = Counter()
         with path.open("rb") as file:
             if file.read(len(_MAGIC)) != _MAGIC:
                 raise ValueError("it is not a ROS 1 bag of format 2.0")
             head, _ = _record(file)
-            if head.get("encryptor"):
+            if head.get(b"encryptor"):
                 raise ValueError("it is encrypted")
-            end = head.get_uint64("index_pos")
+            end = _number(head[b"index_pos"])
             try:
                 self._walk(file, end)
-            except ReaderError:
+            except _BROKEN:
                 self.cut = True
             if not self.cut:
                 file.seek(end)
-                with suppress(ReaderError):
-                    self._note_topics(_record(file) for _ in range(head.get_uint32("conn_count")))
+                with suppress(*_BROKEN):
+                    self._note_topics(_record(file) for _ in range(_number(head[b"conn_count"])))
             # Topics are also declared in the chunks, each ahead of its first message.
             for place in self.chunks[1::2]:
-                if self._counts.keys() - self._types.keys():
+                if self._counts.keys() - self.links.keys():
                     file.seek(place)
                     self._note_topics(_records_in_chunk(file))
-        self.links = {key: Link(*names, self._counts[key]) for key, names in self._types.items()}
 
     def _walk(self, file: BinaryIO, end: int) -> None:
         """Note each chunk that an index follows, and skip its contents."""
         chunk = 0
         while (place := file.tell()) != end:
-            head, size = Header.read(file), read_uint32(file)
-            if head.get_uint8("op") != RecordType.IDXDATA:
+            head = _fields(read_sized(file))
+            if head[b"op"] != _INDEX:
                 chunk = place
-                file.seek(size, 1)
+                file.seek(_number(file.read(4)), 1)
                 continue
-            key, entries = head.get_uint32("conn"), np.frombuffer(read_bytes(file, size), "<u4")
+            entries = np.frombuffer(read_sized(file), "<u4")
             times = entries[::3].astype(np.uint64) * 1_000_000_000 + entries[1::3]
             if chunk not in self.chunks[-1:]:
                 self.chunks.extend((2**63, chunk))
             self.chunks[-2] = int(times.min(initial=self.chunks[-2]))
-            self._counts[key] += len(times)
+            self._counts[_number(head[b"conn"])] += len(times)
 
-    def _note_topics(self, records: Iterable[tuple[Header, bytes]]) -> None:
+    def _note_topics(self, records: Iterable[tuple[_Fields, bytes]]) -> None:
         for head, data in records:
-            if head.get_uint8("op") == RecordType.CONNECTION:
-                fields = Header.read(BytesIO(len(data).to_bytes(4, "little") + data))
-                self._types[head.get_uint32("conn")] = (
-                    normalize(head.get_string("topic")),
-                    normalize_msgtype(fields.get_string("type")),
-                )
+            if head[b"op"] == _CONNECTION:
+                key, fields = _number(head[b"conn"]), _fields(data)
+                topic, msgtype = head[b"topic"].decode(), fields[b"type"].decode()
+                definition = fields.get(b"message_definition", b"").decode(errors="replace")
+                self.links[key] = Link.of(topic, msgtype, self._counts[key], definition, "ros1")
 
     def _read_chunk(self, file: BinaryIO, keys: Collection[int]) -> list[Stored]:
-        return [
-            (head.get_time("time"), key, data)
-            for head, data in _records_in_chunk(file)
-            if (key := head.get_uint32("conn")) in keys and "time" in head
-        ]
+        found = []
+        for head, data in _records_in_chunk(file):
+            if head[b"op"] == _MESSAGE and (key := _number(head[b"conn"])) in keys:
+                seconds, nanoseconds = struct.unpack("<II", head[b"time"])
+                found.append((seconds * 1_000_000_000 + nanoseconds, key, data))
+        return found
 
 
-def _record(file: BinaryIO) -> tuple[Header, bytes]:
-    return Header.read(file), read_bytes(file, read_uint32(file))
+def _number(field: bytes) -> int:
+    return int.from_bytes(field, "little")
 
 
-def _records_in_chunk(file: BinaryIO) -> Iterator[tuple[Header, bytes]]:
+def _fields(header: bytes) -> _Fields:
+    fields, end = {}, 0
+    while end < len(header):
+        start = end + 4
+        end = start + _number(header[end:start])
+        name, value = header[start:end].split(b"=", 1)
+        fields[name] = value
+    return fields
+
+
+def _record(file: BinaryIO) -> tuple[_Fields, bytes]:
+    return _fields(read_sized(file)), read_sized(file)
+
+
+def _records_in_chunk(file: BinaryIO) -> Iterator[tuple[_Fields, bytes]]:
     head, packed = _record(file)
-    data = decompressors[head.get_string("compression")](packed)
+    data = decompress(packed, head[b"compression"].decode())
     chunk = BytesIO(data)
     while chunk.tell() < len(data):
         yield _record(chunk)

@@ -1,6 +1,7 @@
 """rosbag2's sqlite3 files."""
 
 import sqlite3
+import sys
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from gyro_denoise_ros.recordings.formats.base import BagFile, Link, Stored
 
 _MESSAGES = "SELECT timestamp, topic_id, ifnull(data, x'') FROM messages"
+_DEFINITIONS = "SELECT topic_type, encoded_message_definition FROM message_definitions"
 
 
 class SqliteFile(BagFile):
@@ -30,7 +32,11 @@ class SqliteFile(BagFile):
                 self.cut = True
             if self.cut:
                 counts = Counter(key for _, key, _ in self._what_is_left(database))
-        self.links = {key: Link(name, kind, counts[key]) for key, name, kind in topics}
+            definitions: dict[str, str] = {}
+            with suppress(sqlite3.DatabaseError):  # Humble stores none.
+                definitions.update(database.execute(_DEFINITIONS))
+        for key, name, kind in topics:
+            self.links[key] = Link(name, kind, counts[key], sys.intern(definitions.get(kind, "")))
 
     def messages(self, keys: Collection[int]) -> Iterator[Stored]:
         """A cut-off file is read in the order written, which is the order of arrival."""
@@ -49,12 +55,12 @@ class SqliteFile(BagFile):
 
     def _what_is_left(self, database: sqlite3.Connection) -> Iterator[Stored]:
         """All but the last page's worth: SQLite reads the missing end of a page as zeros."""
-        held: deque[Stored] = deque()
+        unsure: deque[Stored] = deque()
         size = 0
         with suppress(sqlite3.DatabaseError):
             for row in database.execute(_MESSAGES):
-                held.append(row)
+                unsure.append(row)
                 size += len(row[2])
-                while size - len(held[0][2]) > self._page:
-                    size -= len(held[0][2])
-                    yield held.popleft()
+                while size - len(unsure[0][2]) > self._page:
+                    size -= len(unsure[0][2])
+                    yield unsure.popleft()
