@@ -24,7 +24,7 @@ COARSEST_STEP = 0.011
 """rad/s. A gyro's smallest step is taken as its resolution only up to here."""
 LEAST_VARIANCE = 1e-10
 
-MEAN, SPREAD, JITTER, ROUNDING = range(4)
+MEAN, VARIANCE, JITTER, ROUNDING = range(4)
 """Rows of a block's gyro statistics: mean, variance about it, half the mean squared difference
 between neighbouring samples, and the variance that the resolution alone accounts for."""
 
@@ -99,7 +99,7 @@ def _close(state: np.void, features: NDArray[np.float32], statistics: Floats) ->
     for axis in range(3):
         state["up"][axis] = mean[3 + axis] / gravity
         statistics[MEAN, axis] = mean[axis]
-        statistics[SPREAD, axis] = max(state["squares"][axis] / count - mean[axis] ** 2, 0.0)
+        statistics[VARIANCE, axis] = max(state["squares"][axis] / count - mean[axis] ** 2, 0.0)
         statistics[JITTER, axis] = state["gyro_jitter"][axis] / count
         statistics[ROUNDING, axis] = max(state["resolution"][axis] ** 2 / 12, LEAST_VARIANCE)
     for sensor in range(2):

@@ -9,7 +9,7 @@ from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.samples import Imu
 from gyro_denoise_ros.settings import Settings
 
-_NO_BELIEFS = np.zeros(0, np.float32)
+_NO_BLOCKS = np.zeros(0, np.float32)
 
 
 class Denoiser:
@@ -25,11 +25,11 @@ class Denoiser:
     def process(self, imu: Imu) -> Imu:
         """The same samples with `gyro`, `gyro_variance` and `removed_bias` replaced."""
         ends, features, statistics = describe(self._blocks, imu.gyro, imu.accel, imu.step)
-        beliefs = _NO_BELIEFS
+        rest = _NO_BLOCKS
         if len(features):
-            beliefs = self._network.believe(features)
-            if not np.isfinite(beliefs).all():
-                beliefs = np.where(np.isfinite(beliefs), beliefs, np.float32(0))
+            rest = self._network.rest_probability(features)
+            if not np.isfinite(rest).all():
+                rest = np.where(np.isfinite(rest), rest, np.float32(0))
                 self.health.warnings["denoiser_model"] = (
                     f"denoiser model {self._model} gives NaN, so noise is passed: set `model`"
                 )
@@ -41,6 +41,6 @@ class Denoiser:
             imu.restart,
             ends,
             statistics,
-            beliefs,
+            rest,
         )
         return Imu(**vars(imu) | {"gyro": gyro, "gyro_variance": variance, "removed_bias": bias})

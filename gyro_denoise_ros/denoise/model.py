@@ -1,7 +1,7 @@
 """The streaming ONNX interface that every cell shares.
 
-`features` (blocks, INPUTS) and `state` (1, size) give `rest` (blocks,), the belief that the sensor
-is at rest, and `next_state`. The graph scans block by block, so any cut gives the same numbers.
+`features` (blocks, INPUTS) and `state` (1, size) give `rest` (blocks,), the probability of rest,
+and `next_state`. The graph scans block by block, so any cut gives the same numbers.
 """
 
 import os
@@ -51,8 +51,8 @@ class RestNetwork:
             )
         self._session = network.session
 
-    def believe(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The belief in rest after each of one or more blocks."""
+    def rest_probability(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The probability of rest after each of one or more blocks."""
         rest, self._state = self._session.run(
             ("rest", "next_state"), {"features": features, "state": self._state}
         )

@@ -16,7 +16,9 @@ def assert_agree(net, model):
     with torch.no_grad():
         expected = torch.sigmoid(net(torch.tensor(features)[:, None])[0][:, 0]).numpy()
     network = RestNetwork(model)
-    streamed = np.concatenate([network.believe(part) for part in np.array_split(features, 7)])
+    streamed = np.concatenate(
+        [network.rest_probability(part) for part in np.array_split(features, 7)]
+    )
     assert np.ptp(expected) > 1e-3
     np.testing.assert_allclose(streamed, expected, atol=2e-4)
 
