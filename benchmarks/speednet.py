@@ -6,6 +6,7 @@ A bag's outages come from NAME.outages.csv beside it. Times are CPU times, on on
 import argparse
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +19,10 @@ from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.recordings.simulator import ImuModel, Scenario, simulate
 from gyro_denoise_ros.samples import Imu
 from gyro_denoise_ros.settings import Settings
-from gyro_denoise_ros.speed.doubt import Doubt
-from gyro_denoise_ros.speed.front_end import FrontEnd, Windows
+from gyro_denoise_ros.speed.front_end import FrontEnd
 from gyro_denoise_ros.speed.speednet import SpeedNet, infer, model_path, open_speednet
-from gyro_denoise_ros.training.speednet.examples import read_examples
+from gyro_denoise_ros.training.speednet.examples import Examples, read_examples
+from gyro_denoise_ros.training.speednet.scores import transfer
 
 SECONDS = 60
 
@@ -68,19 +69,20 @@ def costs(models: Mapping[str, Path]) -> Iterator[Row]:
         )
 
 
-def errors(models: Mapping[str, Path], bags: Sequence[Path]) -> Iterator[Row]:
-    titles = "error, m/s", "within 2 sigma, %"
-    yield "Bag", "Mean speed, m/s", *[f"{name}: {title}" for name in models for title in titles]
-    for bag in bags:
-        examples = read_examples(bag, (), Settings(), wheels=True)[0]
-        windows = Windows(examples.stamp_ns, examples.windows, np.ones(len(examples)))
-        cells = [bag.name, f"{examples.speed.mean():.1f}"]
-        for network in map(open_speednet, models.values()):
-            speed, _, logit, _, features = infer(network, examples.windows)
-            variance = Doubt.of(network).judge(windows, speed, logit, features)[0]
-            error = np.abs(speed - examples.speed)
-            cells += [f"{error.mean():.2f}", f"{100 * np.mean(error**2 < 4 * variance):.0f}"]
-        yield cells
+def errors(models: Mapping[str, Path], vehicles: Sequence[Sequence[Path]]) -> Iterator[Row]:
+    speeds = "Mean speed, m/s", "Error", "Adapted", "Sigma"
+    shares = "Within 2 sigma, %", "Stops found", "Stops while driving", "While spinning"
+    yield "First bag", "Model", *speeds, *shares
+    for bags in vehicles:
+        examples = Examples.join([read_examples(bag, (), Settings(), True)[0][0] for bag in bags])
+        for name, path in models.items():
+            scores = astuple(transfer(open_speednet(path), examples))
+            yield (
+                bags[0].name,
+                name,
+                *[f"{speed:.2f}" for speed in (examples.speed.mean(), *scores[:3])],
+                *[f"{100 * share:.1f}" for share in scores[3:]],
+            )
 
 
 def drifts(models: Mapping[str, Path], bags: Sequence[Path]) -> Iterator[Row]:
@@ -94,12 +96,14 @@ def drifts(models: Mapping[str, Path], bags: Sequence[Path]) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", nargs="+", type=Path, default=[], metavar="BAG")
+    parser.add_argument("--model", type=Path, default=model_path(Settings()), metavar="FILE")
+    parser.add_argument(
+        "--errors", action="append", nargs="+", type=Path, metavar="BAG", help="once a vehicle"
+    )
     parser.add_argument("--drift", nargs="+", type=Path, default=[], metavar="BAG")
     args = parser.parse_args()
     with TemporaryDirectory() as folder:
-        shipped = model_path(Settings())
-        models = {"float": shipped, "int8": quantised(shipped, Path(folder))}
+        models = {"float": args.model, "int8": quantised(args.model, Path(folder))}
         show(costs(models))
         for table, bags in (errors, args.errors), (drifts, args.drift):
             if bags:

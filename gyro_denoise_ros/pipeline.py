@@ -48,6 +48,8 @@ class Pipeline:
     def add(self, aid: Message) -> None:
         """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""
         self.navigator.add(aid)
+        if self.speednet and isinstance(aid, Mounting):
+            self.speednet.add(aid)
 
     def sense(self, raw: RawImu) -> tuple[Imu, Speeds | None]:
         """Run the stages that see the IMU alone, and so are the same with or without GNSS."""

@@ -1,14 +1,16 @@
 """Turns IMU samples at any rate into SpeedNet's input: 4 s at 10 Hz in the vehicle's axes."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from transforms3d.quaternions import quat2mat
 
 from gyro_denoise_ros.axes import AxesFinder, found_rotation, observe_axes
 from gyro_denoise_ros.compiling import kernel
-from gyro_denoise_ros.samples import GRAVITY, TICK, Batch, Flags, Floats, Imu, Ints
+from gyro_denoise_ros.samples import TICK, Batch, Flags, Floats, Imu, Ints, Mounting
 
 Singles = NDArray[np.float32]
 
@@ -19,26 +21,20 @@ CUTOFF = 3.8
 DELAY = 3.86 / (2 * math.pi * CUTOFF)
 """That filter's delay in seconds."""
 LONGEST_STEP = 0.35
-GRAVITY_MEMORY = 30.0
-BIAS_MEMORY = 60.0
-REST_BIAS_MEMORY = 3.0
-LARGEST_BIAS = 0.07
+GRAVITY_MEMORY = 10.0
+"""Seconds. A shorter one takes more of a push for tilt, and a longer one drifts with the gyro."""
+MEAN_MEMORY = 30.0
+"""Seconds over which a vehicle is level on average."""
 FIRM_TURN = 0.1
-PULLING_AWAY = 4.0
-REST_GYRO, REST_ACCEL = 0.004, 0.06
-FIRST_TILT, TILT_IN_A_GAP, TILT_WALK, SCALE_ERROR = 0.3, 0.04, 3e-3, 0.04
-FIRST_BIAS, REST_BIAS, BIAS_WALK = 0.03, 4e-4, 3e-5
-PUSH, PUSH_AT_REST, PUSH_PER_TURN = 0.06, 0.005, 0.75
-"""The vehicle's acceleration as a noise on the tilt that the accelerometer reads, in rad √s."""
+"""rad/s from which the push of a turn stands out among the others."""
 
 _ALL_POLES = 2 * np.pi * CUTOFF * np.exp(1j * np.pi * (7 + 2 * np.arange(6)) / 12)
 _POLES = _ALL_POLES[:3].copy()
 _SHARES = np.array([2 * np.prod([q / (q - p) for q in _ALL_POLES if q != p]) for p in _POLES])
 """The filter as a sum of first-order lags, which are exact for a step of any length."""
 
-_GRAVITY, _MEAN, _BIAS, _RECENT = 0, 3, 6, 9
-_GYRO_STIR, _ACCEL_STIR, _AGE, _SINCE_TICK, _FILLED, _RESTED, _PULLING_AWAY = range(15, 22)
-_TILT_DOUBT, _SHARED_DOUBT, _BIAS_DOUBT = range(22, 25)
+_GRAVITY, _MEAN_ACCEL, _MEAN_RATE = 0, 3, 6
+_AGE, _SINCE_TICK, _FILLED, _SIZE = range(9, 13)
 
 
 @dataclass
@@ -52,16 +48,32 @@ class Windows(Batch):
 
 
 class FrontEnd:
-    """Needs neither TF nor the filter. Until the driving shows it, forward is a guess."""
+    """Needs neither TF nor the filter, and leaves stops and the gyro's bias to other stages."""
 
     def __init__(self) -> None:
         self.axes = AxesFinder()
         self._lags = np.zeros((len(_POLES), CHANNELS), np.complex128)
-        self._state = np.zeros(25)
+        self._state = np.zeros(_SIZE)
         self._history = np.zeros((WINDOW, CHANNELS))
+        self._seeds: deque[tuple[int, Floats]] = deque()
+
+    def add(self, mounting: Mounting) -> None:
+        """Take its forward as a prior, from the first sample that did not arrive ahead of it."""
+        if mounting.imu_orientation and np.isfinite(mounting.imu_orientation).all():
+            forward = quat2mat(np.roll(mounting.imu_orientation, 1))[0]
+            self._seeds.append((mounting.arrival_ns, forward))
 
     def process(self, imu: Imu) -> Windows:
         """The windows that end at the ticks which these samples close."""
+        parts = []
+        while self._seeds and (later := imu.arrival_ns >= self._seeds[0][0]).any():
+            first = int(later.argmax())
+            parts.append(self._windows(imu[:first]))
+            self.axes.seed(self._seeds.popleft()[1])
+            imu = imu[first:]
+        return Windows.join([*parts, self._windows(imu)]) if parts else self._windows(imu)
+
+    def _windows(self, imu: Imu) -> Windows:
         memory = self._lags, self._state, self._history, self.axes.state
         samples = imu.stamp_ns, imu.accel, imu.gyro, imu.step, imu.closes_tick, imu.restart
         return Windows(*_reduce(*memory, *samples))
@@ -91,7 +103,6 @@ def _reduce(
         broken = restart[i] or step[i] > LONGEST_STEP
         if broken:
             state[_FILLED] = 0
-            state[_TILT_DOUBT] += TILT_IN_A_GAP**2
         state[_SINCE_TICK] += TICK if broken else step[i]
         for c in range(3):
             reading[c], reading[3 + c] = accel[i, c], gyro[i, c]
@@ -115,114 +126,49 @@ def _reduce(
 
 @kernel
 def _take_tick(state: Floats, axes: Floats, reading: Floats, motion: Floats) -> None:
-    """Write `reading` less gravity and biases to `motion`, still in the sensor's axes."""
+    """Write `reading` less gravity to `motion`, still in the sensor's axes."""
     duration, state[_SINCE_TICK] = state[_SINCE_TICK], 0.0
-    if state[_AGE] == 0:
-        for c in range(3):
-            state[_GRAVITY + c] = reading[c]
-        state[_TILT_DOUBT], state[_BIAS_DOUBT] = FIRST_TILT**2, FIRST_BIAS**2
     state[_AGE] += duration
-    resting = _learn_bias_at_rest(state, reading, duration)
-    for c in range(3):
-        motion[3 + c] = reading[3 + c] - state[_BIAS + c]
-    _follow_gravity(state, reading, motion[3:], duration, resting)
+    turning = _high_pass(state, reading, motion[3:], duration / min(state[_AGE], MEAN_MEMORY))
+    _follow_gravity(state, reading, motion[3:], duration)
+    # With no speed to go by, only turns show forward. Other pushes would count against them.
+    shown = min(abs(turning) / FIRM_TURN, 1.0)
     for c in range(3):
         motion[c] = reading[c] - state[_GRAVITY + c]
-    _show_axes(state, axes, reading, motion, duration)
+        reading[c] = state[_MEAN_ACCEL + c] + shown * motion[c]
+    observe_axes(axes, reading[:3], motion[3:], duration, math.nan, 0.0)
 
 
 @kernel
-def _follow_gravity(
-    state: Floats, accel: Floats, rate: Floats, duration: float, resting: bool
-) -> None:
-    """Turn gravity by the gyro, so that a slope is not taken for acceleration, and correct it.
+def _high_pass(state: Floats, reading: Floats, rate: Floats, gain: float) -> float:
+    """Write the turn rate less its mean roll and pitch, and give the yaw rate.
 
-    A Kalman filter for tilt and gyro bias, alike about both level axes. Its noise is the vehicle's
-    own acceleration: least at rest, and most in a turn.
+    No vehicle rolls or pitches for ever, and a bias that the denoiser has left would tilt gravity.
     """
-    before = state[_GRAVITY], state[_GRAVITY + 1], state[_GRAVITY + 2]
     for c in range(3):
-        j, k = (c + 1) % 3, (c + 2) % 3
-        state[_GRAVITY + c] += duration * (before[j] * rate[k] - before[k] * rate[j])
-    weight = _length(before[0], before[1], before[2])
-    shrink = weight / _length(state[_GRAVITY], state[_GRAVITY + 1], state[_GRAVITY + 2])
-    turn = _length(rate[0], rate[1], rate[2])
-
-    shared = (state[_SHARED_DOUBT] + duration * state[_BIAS_DOUBT]) / (1 + duration * turn)
-    tilt = state[_TILT_DOUBT] + duration * (2 * shared + TILT_WALK**2 + (SCALE_ERROR * turn) ** 2)
-    push = PUSH_AT_REST if resting else PUSH + min(PUSH_PER_TURN * turn, 2 * PUSH)
-    total = tilt + push**2 / duration
-    state[_TILT_DOUBT], state[_SHARED_DOUBT] = (
-        tilt * (1 - tilt / total),
-        shared * (1 - tilt / total),
-    )
-    state[_BIAS_DOUBT] += duration * BIAS_WALK**2 - shared**2 / total
-
-    up = (state[_GRAVITY] / weight, state[_GRAVITY + 1] / weight, state[_GRAVITY + 2] / weight)
-    excess = up[0] * accel[0] + up[1] * accel[1] + up[2] * accel[2] - weight
+        state[_MEAN_ACCEL + c] += gain * (reading[c] - state[_MEAN_ACCEL + c])
+    up = state[_MEAN_ACCEL : _MEAN_ACCEL + 3]
+    length = _length(up[0], up[1], up[2])
+    turning = float(up[0] * reading[3] + up[1] * reading[4] + up[2] * reading[5]) / length
     for c in range(3):
-        j, k = (c + 1) % 3, (c + 2) % 3
-        state[_BIAS + c] += shared / total * (up[j] * accel[k] - up[k] * accel[j]) / GRAVITY
-        level = accel[c] - (weight + excess) * up[c]
-        upward = duration / min(state[_AGE], GRAVITY_MEMORY) * excess * up[c]
-        state[_GRAVITY + c] = shrink * state[_GRAVITY + c] + tilt / total * level + upward
+        level = reading[3 + c] - turning * up[c] / length
+        state[_MEAN_RATE + c] += gain * (level - state[_MEAN_RATE + c])
+        rate[c] = reading[3 + c] - state[_MEAN_RATE + c]
+    return turning
 
 
 @kernel
-def _show_axes(
-    state: Floats, axes: Floats, reading: Floats, motion: Floats, duration: float
-) -> None:
-    """With no speed to go by, only turns and pulling away tell where forward is.
-
-    Other acceleration is hidden from the finder, which would count it as evidence against.
-    """
+def _follow_gravity(state: Floats, accel: Floats, rate: Floats, duration: float) -> None:
+    """The accelerometer's mean, turned by the gyro so that a slope is not taken for a push."""
+    gravity = state[_GRAVITY : _GRAVITY + 3]
+    before = gravity[0], gravity[1], gravity[2]
+    for c in range(3):
+        j, k = (c + 1) % 3, (c + 2) % 3
+        gravity[c] += duration * (before[j] * rate[k] - before[k] * rate[j])
+    shrink = _length(*before) / _length(gravity[0], gravity[1], gravity[2])
     gain = duration / min(state[_AGE], GRAVITY_MEMORY)
-    turning = 0.0
     for c in range(3):
-        state[_MEAN + c] += gain * (reading[c] - state[_MEAN + c])
-        turning += motion[3 + c] * state[_GRAVITY + c] / GRAVITY
-    shown, speed_rate = min(abs(turning) / FIRM_TURN, 1.0), 0.0
-    state[_PULLING_AWAY] = max(state[_PULLING_AWAY] - duration, 0.0)
-    if state[_PULLING_AWAY] > 0:
-        shown, speed_rate = 1.0, min(_length(motion[0], motion[1], motion[2]), 1.5)
-    for c in range(3):
-        reading[c] = state[_MEAN + c] + shown * motion[c]
-    observe_axes(axes, reading[:3], motion[3:], duration, math.nan, speed_rate)
-
-
-@kernel
-def _learn_bias_at_rest(state: Floats, reading: Floats, duration: float) -> bool:
-    """Whether the vehicle rests. Until it first does, gentle turns are slowly taken for bias."""
-    gain = duration / min(state[_AGE], 1.0 + duration)
-    accel_stir = gyro_stir = 0.0
-    for c in range(3):
-        state[_RECENT + c] += gain * (reading[c] - state[_RECENT + c])
-        state[_RECENT + 3 + c] += gain * (reading[3 + c] - state[_RECENT + 3 + c])
-        accel_stir += (reading[c] - state[_RECENT + c]) ** 2
-        gyro_stir += (reading[3 + c] - state[_RECENT + 3 + c]) ** 2
-    state[_ACCEL_STIR] += gain * (accel_stir - state[_ACCEL_STIR])
-    state[_GYRO_STIR] += gain * (gyro_stir - state[_GYRO_STIR])
-    quiet = state[_ACCEL_STIR] < REST_ACCEL**2 and state[_GYRO_STIR] < REST_GYRO**2
-
-    weight = _length(state[0], state[1], state[2])
-    turning = 0.0
-    for c in range(3):
-        turning += (reading[3 + c] - state[_BIAS + c]) * state[_GRAVITY + c] / weight
-    if abs(turning) >= LARGEST_BIAS:
-        return False
-    if quiet and state[_AGE] > 1.0:
-        state[_RESTED] += duration
-        state[_PULLING_AWAY] = PULLING_AWAY
-        gain = duration / min(state[_RESTED], REST_BIAS_MEMORY)
-        for c in range(3):
-            state[_BIAS + c] += gain * (reading[3 + c] - state[_BIAS + c])
-        state[_BIAS_DOUBT] += gain * (REST_BIAS**2 - state[_BIAS_DOUBT])
-        state[_SHARED_DOUBT] = 0.0
-        return True
-    if state[_RESTED] == 0:
-        for c in range(3):
-            state[_BIAS + c] += duration / BIAS_MEMORY * turning * state[_GRAVITY + c] / weight
-    return False
+        gravity[c] = (1 - gain) * shrink * gravity[c] + gain * accel[c]
 
 
 @kernel

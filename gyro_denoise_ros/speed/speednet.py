@@ -7,10 +7,10 @@ import numpy as np
 from gyro_denoise_ros.files import shipped, user_path
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.networks import Network, open_network
-from gyro_denoise_ros.samples import FEATURES, Floats, Imu, Speeds
+from gyro_denoise_ros.samples import FEATURES, Floats, Imu, Mounting, Speeds
 from gyro_denoise_ros.settings import Settings
-from gyro_denoise_ros.speed.doubt import Doubt
 from gyro_denoise_ros.speed.front_end import CHANNELS, WINDOW, FrontEnd, Singles, Windows
+from gyro_denoise_ros.speed.uncertainty import Uncertainty
 
 KIND = "speednet"
 INPUT = "window"
@@ -52,9 +52,13 @@ class SpeedNet:
     def __init__(self, settings: Settings) -> None:
         self.health = Health()
         self._network = open_speednet(model_path(settings))
-        self._doubt = Doubt.of(self._network)
+        self._uncertainty = Uncertainty.of(self._network)
         self._front_end = FrontEnd()
-        self._strange_ticks = 0
+        self._unfamiliar_ticks = 0
+
+    def add(self, mounting: Mounting) -> None:
+        """Take TF's axes for the samples that arrive after it. Gravity or turns may overrule it."""
+        self._front_end.add(mounting)
 
     def process(self, imu: Imu) -> Speeds:
         """One row for each tick that these samples close."""
@@ -66,7 +70,9 @@ class SpeedNet:
 
     def _estimate(self, windows: Windows) -> Speeds:
         speed, yaw_rate, logit, delta_v, features = infer(self._network, windows.values)
-        variance, stop_probability, novelty = self._doubt.judge(windows, speed, logit, features)
+        variance, stop_probability, novelty = self._uncertainty.judge(
+            windows, speed, logit, features
+        )
         self._report(novelty)
         return Speeds(
             windows.stamp_ns, speed, variance, yaw_rate, stop_probability, delta_v, features
@@ -74,10 +80,10 @@ class SpeedNet:
 
     def _report(self, novelty: Floats) -> None:
         for level in novelty.tolist():
-            strange = level > 1
-            ticks = self._strange_ticks + (1 if strange else -1)
-            self._strange_ticks = min(max(ticks, 0), TICKS_BEFORE_WARNING)
-            if strange and ticks >= TICKS_BEFORE_COUNTING:
+            unfamiliar = level > 1
+            ticks = self._unfamiliar_ticks + (1 if unfamiliar else -1)
+            self._unfamiliar_ticks = min(max(ticks, 0), TICKS_BEFORE_WARNING)
+            if unfamiliar and ticks >= TICKS_BEFORE_COUNTING:
                 self.health.counts["speednet_unfamiliar"] += 1
             if ticks == TICKS_BEFORE_WARNING:
                 self.health.warnings["unfamiliar"] = (

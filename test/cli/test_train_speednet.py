@@ -39,6 +39,21 @@ def test_a_worse_model_is_called_so(train):
     assert "WORSE" in said
 
 
+def test_the_shipped_recipe_runs_and_skips_a_bag_with_too_few_labels(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(fit, "CALIBRATION_WINDOWS", 1000)
+    drive, model = town_drive(), tmp_path / "mine.onnx"
+    bags = [
+        bag_of(replace(drive, imu=drive.imu[:rows]), tmp_path / name)
+        for name, rows in (("first", 5000), ("short", 2000), ("other", 6000))
+    ]
+    words = "--from-scratch", "--steps", 4, "--simulated", 1, "--aliased", "--unseen", bags[2]
+    status, said, warned = gyro_denoise(capsys, "train", "speednet", *bags, "--out", model, *words)
+    assert status == 0
+    assert f"skipped {bags[1]}" in warned
+    assert [line.split()[0] for line in said.splitlines()[-4:-1]] == ["first", "other", "all"]
+    SpeedNet(Settings(speednet_model=str(model)))
+
+
 @pytest.mark.parametrize(
     ("rows", "aids", "words", "cause"),
     [

@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.recordings.simulator import ImuModel, Leg, Scenario, simulate
 from gyro_denoise_ros.samples import GRAVITY, RawImu
 from gyro_denoise_ros.settings import Settings
-from gyro_denoise_ros.speed.front_end import DELAY, FrontEnd
+from gyro_denoise_ros.speed.front_end import DELAY, FrontEnd, Windows
 
 
 def windows_of(raw):
@@ -39,9 +42,30 @@ def test_any_mounting_gives_vehicle_axes_without_gravity_or_bias(mounting):
     ]
     imu = ImuModel(mounting=mounting, gyro_bias=0.02)
     drive = simulate(Scenario(legs=legs, imu=imu, slope=0.0, roughness=0.1))
-    newest = windows_of(drive.imu).values[-1, -10:].mean(axis=0)
+    denoised = Denoiser(Settings()).process(Intake(Settings()).process(drive.imu))
+    newest = FrontEnd().process(denoised).values[-1, -10:].mean(axis=0)
     assert newest[:3] == pytest.approx([0, 1.6, 0], abs=0.4)
     assert newest[3:] == pytest.approx([0, 0, 0.2], abs=0.015)
+
+
+def test_a_bias_that_the_denoiser_has_left_does_not_tilt_gravity():
+    drive = simulate(Scenario(legs=[Leg(60, 8)], imu=ImuModel(gyro_bias=0.02), slope=0.0))
+    assert np.abs(windows_of(drive.imu).values[-1, :, :2].mean(axis=0)).max() < 0.2
+
+
+def test_tf_gives_forward_from_its_arrival_however_the_stream_is_cut():
+    legs, sideways = [Leg(5, 0), Leg(3, 4)], ImuModel(mounting=(0, 0, -np.pi / 2))
+    drive = simulate(Scenario(legs=legs, imu=sideways, gnss=None, tf=True, slope=0.0))
+    imu = Intake(Settings()).process(drive.imu)
+    late = replace(drive.aids[0], arrival_ns=int(imu.arrival_ns[655]))
+    whole, cut = FrontEnd(), FrontEnd()
+    whole.add(late)
+    windows = whole.process(imu)
+    assert windows.values[64, -1, 1] > 1 > abs(windows.values[64, -1, 0])
+    assert windows.values[65, -1, 0] > 1 > abs(windows.values[65, -1, 1])
+    first = cut.process(imu[:655])
+    cut.add(late)
+    np.testing.assert_equal(vars(Windows.join([first, cut.process(imu[655:])])), vars(windows))
 
 
 def test_the_delay_is_as_stated():

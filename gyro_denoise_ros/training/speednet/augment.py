@@ -8,13 +8,11 @@ from gyro_denoise_ros.training.speednet.examples import Examples
 
 MIRROR = np.array([1, -1, 1, -1, 1, -1])
 NOISE = np.array([0.012, 0.012, 0.012, 0.001, 0.001, 0.001])
-OFFSET = np.array([0.25, 0.25, 0.02, 0.001, 0.001, 0.003])
+OFFSET = np.array([0.25, 0.25, 0.02, 0.001, 0.001, 0.01])
 LEVER = np.array([0.4, 0.25, 0.35])
 """Metres by which a car's IMU is moved. On a slow vehicle, a tenth of that."""
 FORWARD_UNKNOWN = 0.06
 SPED_UP = 0.22
-DENOISED = 0.3
-"""The share of stops at which the gyro falls silent, as it does behind the denoiser."""
 
 
 def augment(examples: Examples, rng: np.random.Generator) -> Examples:
@@ -51,8 +49,6 @@ def augment(examples: Examples, rng: np.random.Generator) -> Examples:
     noise = rng.random((count, 1, 1)) ** 3 * NOISE * rng.standard_normal(windows.shape, np.float32)
     offset = rng.random((count, 1, 1)) ** 2 * OFFSET * rng.standard_normal((count, 1, CHANNELS))
     windows += noise + offset
-    at_rest = examples.stopped[:, None, None] & (np.abs(windows[:, :, 3:]) < 5 * NOISE[3:])
-    windows[:, :, 3:] *= np.where(at_rest & sometimes(DENOISED)[:, None, None], 0.1, 1.0)
     return Examples(
         examples.stamp_ns,
         windows,

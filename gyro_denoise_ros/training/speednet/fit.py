@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 from tqdm import trange
 
 from gyro_denoise_ros.samples import FEATURES, Floats, Ints
-from gyro_denoise_ros.speed.doubt import LEVELS, Doubt, levels, terms
+from gyro_denoise_ros.speed.uncertainty import LEVELS, Uncertainty, levels, terms
 from gyro_denoise_ros.training.speednet.augment import augment
 from gyro_denoise_ros.training.speednet.examples import Examples
 from gyro_denoise_ros.training.speednet.network import SpeedNetV2
@@ -86,32 +86,47 @@ def fit(network: SpeedNetV2, mixture: Mixture, steps: int, rate: float) -> None:
 def _speed_loss(estimate: Tensor, speed: Tensor) -> Tensor:
     """An error counts for more when slow. Below zero the ReLU's gradient is let through."""
     estimate = torch.where(speed > 0.05, estimate, torch.relu(estimate))
-    error = smooth_l1_loss(estimate, speed, beta=0.2, reduction="none")
-    return (error * (0.6 + 1.5 / (1 + torch.relu(estimate.detach())))).mean()
+    error = smooth_l1_loss(estimate, speed, beta=0.1, reduction="none")
+    return (error * (0.6 + 1.5 / (0.4 + torch.relu(estimate.detach())))).mean()
 
 
-def fit_doubt(network: SpeedNetV2, trained_on: Mixture, held_out: Mixture) -> Doubt:
+def fit_uncertainty(network: SpeedNetV2, trained_on: Mixture, held_out: Mixture) -> Uncertainty:
     """Learn what input is familiar from the one, and how large errors are from the other."""
     seen = levels(trained_on.draw(CALIBRATION_WINDOWS)[0].windows)
     centre = seen.mean(axis=0)
     whitening = np.linalg.cholesky(np.linalg.inv(np.cov(seen.T) + 0.01 * np.eye(LEVELS)))
     whitening /= np.quantile(np.linalg.norm((seen - centre) @ whitening, axis=1), FAMILIAR)
 
-    batch, _ = held_out.draw(CALIBRATION_WINDOWS)
+    ridge = np.append(np.full(FEATURES, 0.02), (0.0, 0.0))
+    return Uncertainty(_log_sigma(*_errors(network, held_out), ridge), centre, whitening)
+
+
+def fit_inflation(network: SpeedNetV2, uncertainty: Uncertainty, unseen: Mixture) -> Floats:
+    """What to add to `log_sigma` for it to hold on vehicles that the network has never seen.
+
+    It depends on the speed alone, so it still applies when more training has moved the features.
+    """
+    rows, errors = _errors(network, unseen)
+    ratios = errors / np.exp(rows @ uncertainty.log_sigma)
+    return np.append(np.zeros(FEATURES), _log_sigma(rows[:, FEATURES:], ratios, np.zeros(2)))
+
+
+def _errors(network: SpeedNetV2, mixture: Mixture) -> tuple[Floats, Floats]:
+    """`terms`, and the size of the speed's error, for windows drawn at random."""
+    batch, _ = mixture.draw(CALIBRATION_WINDOWS)
     with torch.no_grad():
         parts = [network(windows) for windows in torch.split(torch.as_tensor(batch.windows), 512)]
     speed, features = (torch.cat([part[i] for part in parts]).double().numpy() for i in (0, 4))
-    errors = np.abs(speed - batch.speed) + 0.02
-    return Doubt(_log_sigma(terms(speed, features), errors), centre, whitening)
+    return terms(speed, features), np.abs(speed - batch.speed) + 0.02
 
 
-def _log_sigma(rows: Floats, errors: Floats) -> Floats:
-    """A Laplace fit by Fisher scoring, widened until two sigma hold 95 % of the errors."""
-    ridge = 0.02 * len(rows) * np.diag([1.0] * FEATURES + [1e-6, 1e-6])
+def _log_sigma(rows: Floats, errors: Floats, penalty: Floats) -> Floats:
+    """A Laplace fit by Fisher scoring, inflated until two sigma hold 95 % of the errors."""
+    ridge = len(rows) * np.diag(penalty + 1e-8)
     information = rows.T @ rows + ridge
     weights = np.linalg.solve(information, rows.T @ np.log(errors)).astype(np.float64)
     for _ in range(30):
-        surprise = np.minimum(errors / np.exp(rows @ weights), 30) - 1
-        weights += 0.5 * np.linalg.solve(information, rows.T @ surprise - ridge @ weights)
+        score = np.minimum(errors / np.exp(rows @ weights), 30) - 1
+        weights += 0.5 * np.linalg.solve(information, rows.T @ score - ridge @ weights)
     weights[-1] += np.log(np.quantile(errors / np.exp(rows @ weights), 0.95) / 2)
     return weights

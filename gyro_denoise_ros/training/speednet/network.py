@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from gyro_denoise_ros.samples import FEATURES
-from gyro_denoise_ros.speed.doubt import SCALE
 from gyro_denoise_ros.speed.front_end import CHANNELS
+from gyro_denoise_ros.speed.uncertainty import SCALE
 
 
 class SpeedNetV2(nn.Module):

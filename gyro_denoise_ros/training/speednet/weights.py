@@ -10,13 +10,13 @@ import torch
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.networks import identity
-from gyro_denoise_ros.speed.doubt import Doubt
 from gyro_denoise_ros.speed.front_end import CHANNELS, WINDOW
 from gyro_denoise_ros.speed.speednet import INPUT, KIND, OUTPUTS, open_speednet
+from gyro_denoise_ros.speed.uncertainty import Uncertainty
 from gyro_denoise_ros.training.speednet.network import SpeedNetV2
 
 
-def export(network: SpeedNetV2, doubt: Doubt, path: Path) -> None:
+def export(network: SpeedNetV2, uncertainty: Uncertainty, path: Path) -> None:
     """Write the model that the nodes load."""
     graph = io.BytesIO()
     with warnings.catch_warnings():
@@ -34,7 +34,7 @@ def export(network: SpeedNetV2, doubt: Doubt, path: Path) -> None:
             dynamo=False,
         )
     model = onnx.load_from_string(graph.getvalue())
-    onnx.helper.set_model_props(model, identity(KIND) | doubt.metadata())
+    onnx.helper.set_model_props(model, identity(KIND) | uncertainty.metadata())
     with replacing(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
 

@@ -17,7 +17,7 @@ from gyro_denoise_ros.training.speednet.examples import label, split_by_time
 )
 def test_labels_are_put_on_the_imus_clock_and_skip_tunnels(gnss, wheels, source):
     drive = simulate(Scenario(seed=3, duration=150, gnss=gnss, wheels=wheels, tunnels=[(60, 20)]))
-    examples, found = label(Intake(Settings()).process(drive.imu), drive.aids)
+    examples, found = label(Intake(Settings()).process(drive.imu), drive.aids, Settings())
     truth = drive.truth[np.searchsorted(drive.truth.stamp_ns, examples.stamp_ns)]
     assert found == source
     assert np.abs(examples.speed - np.abs(truth.speed)).mean() < 0.1

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from gyro_denoise_ros.files import shipped
-from gyro_denoise_ros.speed.doubt import SCALE, Doubt
 from gyro_denoise_ros.speed.speednet import infer, open_speednet
+from gyro_denoise_ros.speed.uncertainty import SCALE, Uncertainty
 from gyro_denoise_ros.training.speednet import weights
 from gyro_denoise_ros.training.speednet.network import SpeedNetV2
 
@@ -33,7 +33,7 @@ def test_onnx_equals_torch(tmp_path, fresh):
     path, network = SHIPPED, weights.load(SHIPPED)
     if fresh:
         path, network = tmp_path / "new.onnx", SpeedNetV2()
-        weights.export(network, Doubt.of(open_speednet(SHIPPED)), path)
+        weights.export(network, Uncertainty.of(open_speednet(SHIPPED)), path)
     expected = network(torch.tensor(WINDOWS))
     for got, wanted in zip(infer(open_speednet(path), WINDOWS), expected, strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-3, atol=1e-3)

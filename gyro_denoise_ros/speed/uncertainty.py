@@ -23,7 +23,7 @@ UNKNOWN_SIGMA = 15.0
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Uncertainty:
     """Fitted after training, and kept in the model's metadata."""
 
     log_sigma: Floats
@@ -34,7 +34,7 @@ class Doubt:
     """(LEVELS, LEVELS) takes nearly all training input to within 1 of `centre`."""
 
     @classmethod
-    def of(cls, network: Network) -> "Doubt":
+    def of(cls, network: Network) -> "Uncertainty":
         """What a model file carries."""
         shapes = {"log_sigma": (TERMS,), "centre": (LEVELS,), "whitening": (LEVELS, LEVELS)}
         try:
