@@ -14,7 +14,7 @@ from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.recordings.reference_speed import reference_speed
 from gyro_denoise_ros.samples import TICK, Batch, Flags, Floats, Imu, Message, Mounting
 from gyro_denoise_ros.settings import Settings
-from gyro_denoise_ros.speed.front_end import DELAY, WINDOW, FrontEnd, Singles
+from gyro_denoise_ros.speed.front_end import DELAY, GRAVITY_MEMORY, WINDOW, FrontEnd, Singles
 
 STOP_SPEED = 0.1
 """m/s; or that share of the top speed, for a vehicle that stays under 1 m/s."""
@@ -85,6 +85,8 @@ def label(
     windows = front_end.process(Denoiser(settings).process(imu) if settings.use_denoiser else imu)
     time = (windows.stamp_ns - imu.stamp_ns[0]) * 1e-9
     newest = windows.values[:, -1].astype(np.float64)
+    # Following gravity is a high-pass filter. Its lead would be taken for the clocks' offset.
+    newest[:, :3] += newest[:, :3].cumsum(axis=0) * TICK / GRAVITY_MEMORY
     lag = reference.lag(time - DELAY, newest) or 0.0
     speed = reference.at(time - lag)
     delta_v = speed - reference.at(time - lag - 1.0)
