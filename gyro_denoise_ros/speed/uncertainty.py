@@ -18,6 +18,8 @@ QUIET = 0.05
 """In units of `SCALE`: sensors that are quieter than this are all alike."""
 LEVELS = 2 * CHANNELS
 TERMS = FEATURES + 2
+FASTEST_TILT = 0.5
+"""rad/s, root mean square, of roll and pitch. Vehicles stay under it, and hands go over."""
 UNKNOWN_SIGMA = 15.0
 """m/s: the error of a speed that says nothing."""
 
@@ -108,7 +110,8 @@ def _judge(
             for i in range(LEVELS):
                 total += (all_levels[row, i] - centre[i]) * whitening[i, j]
             novelty[row] += total**2
-        novelty[row] = math.sqrt(novelty[row])
+        tilt = SCALE[3] ** 2 * (math.exp(all_levels[row, 3]) + math.exp(all_levels[row, 4]))
+        novelty[row] = math.sqrt(max(novelty[row], tilt / FASTEST_TILT**2))
         trust = filled[row] * min(max(3 - 2 * novelty[row], 0.0), 1.0)
         variance[row] = sigma**2 + ((1 - trust) * UNKNOWN_SIGMA) ** 2
         stop[row] = trust * (1 + math.tanh(logit[row] / 2)) / 2
