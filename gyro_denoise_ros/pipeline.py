@@ -1,5 +1,6 @@
 """The whole flow, without ROS: intake, denoiser, SpeedNet, navigator."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,11 +49,14 @@ class Pipeline:
     def add(self, aid: Message) -> None:
         """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""
         self.navigator.add(aid)
-        if self.speednet and isinstance(aid, Mounting):
-            self.speednet.add(aid)
+        self._seed_speednet([aid])
 
-    def sense(self, raw: RawImu) -> tuple[Imu, Speeds | None]:
-        """Run the stages that see the IMU alone, and so are the same with or without GNSS."""
+    def sense(self, raw: RawImu, aids: Iterable[Message] = ()) -> tuple[Imu, Speeds | None]:
+        """Run the stages that see the IMU alone, and so are the same with or without GNSS.
+
+        Of `aids`, which have not been through `add`, only the mounting is used.
+        """
+        self._seed_speednet(aids)
         imu = self.intake.process(raw)
         if self.denoiser:
             imu = self.denoiser.process(imu)
@@ -68,6 +72,11 @@ class Pipeline:
         """What each stage has to say."""
         stages = (self.intake, self.denoiser, self.speednet, self.navigator)
         return [stage.health for stage in stages if stage]
+
+    def _seed_speednet(self, aids: Iterable[Message]) -> None:
+        for aid in aids:
+            if self.speednet and isinstance(aid, Mounting):
+                self.speednet.add(aid)
 
 
 def warm_up(settings: Settings) -> None:

@@ -134,7 +134,7 @@ class ForkedRun:
 
     def take(self, piece: Recording) -> Imu:
         """Run the next piece. Returns its denoised samples."""
-        imu, speeds = self._pipeline.sense(piece.imu)
+        imu, speeds = self._pipeline.sense(piece.imu, piece.aids)
         stretch = _Stretch(piece, imu, speeds, self._timeline)
         for fork in self._forks:
             fork.finish(stretch)

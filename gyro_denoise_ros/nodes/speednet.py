@@ -1,7 +1,11 @@
 """The speednet node: `imu/data_denoised` (or else `imu/data_raw`) in, `speednet/*` out."""
 
+from tf2_msgs.msg import TFMessage
+
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages.encode import SPEED_TYPES
+from gyro_denoise_ros.messages.frames import StaticFrames
+from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.ekf import EkfNode
 from gyro_denoise_ros.nodes.split.denoised import DenoisedFeed
@@ -20,12 +24,19 @@ class SpeedNetNode(StageNode):
         super().__init__("speednet", "imu/data_denoised", SPEED_TYPES, ekf)
         self._ekf = ekf
         self._network = SpeedNet(self.settings) if self.settings.use_speednet else None
+        self._frames = StaticFrames(self.settings.base_link_frame)
 
     def start(self) -> None:
+        self.create_subscription(TFMessage, "/tf_static", self._on_transforms, qos.LATCHED)
         if not self._ekf:
             self._exchange = SpeedNetEnd(self, self._publish_speeds)
             self._feed = DenoisedFeed(self, lambda imu, _: self.take(imu))
         super().start()
+
+    def set_imu_frame(self, frame: str, arrival_ns: int) -> None:
+        super().set_imu_frame(frame, arrival_ns)
+        self._frames.imu_frame = frame
+        self._seed_axes(arrival_ns)
 
     def take(self, imu: Imu) -> None:
         """Run the network on denoised samples, and pass its rows to the filter."""
@@ -43,6 +54,14 @@ class SpeedNetNode(StageNode):
             return healths, {"model": "off"}
         model = self.settings.speednet_model or "shipped"
         return [*healths, self._network.health], {"model": model}
+
+    def _on_transforms(self, message: TFMessage) -> None:
+        self._frames.add(message.transforms)
+        self._seed_axes(0)
+
+    def _seed_axes(self, arrival_ns: int) -> None:
+        if self._network and (mounting := self._frames.news(arrival_ns)):
+            self._network.add(mounting)
 
     def _publish_speeds(self, speeds: Speeds) -> None:
         self.publish(self.encoder.speeds(speeds))
