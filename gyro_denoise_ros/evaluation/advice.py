@@ -6,12 +6,10 @@ from statistics import median
 from typing import Literal
 
 from gyro_denoise_ros.evaluation.doctor.findings import ECHO_RATE
-from gyro_denoise_ros.evaluation.scores import Score, Summary, summarise
+from gyro_denoise_ros.evaluation.scores import Score, Summary, summarise, within_reference_noise
 
 SMALL_DRIFT = 1.0
 """A median drift, in percent, under which nothing is worth changing."""
-FIX_ERROR = 3.0
-"""Metres by which an ordinary receiver's own fixes are off."""
 LARGE_SHARE = 0.35
 LEAST_STARTS = 6
 """That it takes to compare the early outages with the late ones."""
@@ -26,23 +24,30 @@ class Setup:
     imu_rate: float
     wheels: Literal["used", "off", "absent"]
     warm: bool
-    scored_by_fixes: bool
+    breaks: Sequence[float] = ()
+    """The times at which the IMU's stream went on after a break."""
 
 
 def outage_advice(scores: Sequence[Score], setup: Setup) -> list[str]:
     """The most useful first."""
-    scored = [s for s in scores if s.drift is not None]
-    summary = summarise(scored)
-    if (summary.median_drift or 0) < SMALL_DRIFT:
-        return []
-    advice = [] if setup.warm else _learning(scored)
-    advice += _causes(scored, setup)
-    if setup.scored_by_fixes and (error := summary.median_error or 0) < FIX_ERROR:
+    scored = [s for s in scores if s.drift is not None and s.error is not None]
+    whole = [s for s in scored if not any(0 < t - s.start <= s.duration for t in setup.breaks)]
+    advice = []
+    if broken := len(scored) - len(whole):
         advice.append(
-            f"The median error is only {error:.1f} m, which may be the fixes' own: unless they "
-            "are RTK, score longer outages or give --reference."
+            f"The IMU's stream breaks in {broken} of {len(scored)} outages: find why samples "
+            "are lost, or why their stamps leap."
         )
-    return advice
+    summary = summarise(whole)
+    if (summary.median_drift or 0) < SMALL_DRIFT:
+        return advice
+    if within_reference_noise(whole):
+        noise = (
+            f"The median error, {summary.median_error:.1f} m, is within the noise of the fixes: "
+            "score outages that cover more ground, or give a better --reference."
+        )
+        return [*advice, noise]
+    return advice + ([] if setup.warm else _learning(whole)) + _causes(whole, setup)
 
 
 def ablation_advice(summary: Summary, without: Mapping[str, Summary]) -> list[str]:
@@ -64,7 +69,7 @@ def _learning(scores: Sequence[Score]) -> list[str]:
         summarise(s for s in scores if s.start in part).median_drift or 0
         for part in (starts[:third], starts[-third:])
     )
-    if not 2 * late < early < float("inf"):
+    if not 2 * late < early:
         return []
     return [
         f"The first third of the outages drift {early:.1f} % and the last third {late:.1f} %: "

@@ -151,7 +151,7 @@ def _evaluate(job: Job) -> DriveResult:
             rate,
             ("used" if job.settings.use_wheels else "off") if wheels else "absent",
             warm=job.calibration is not None,
-            scored_by_fixes=reference.geographic,
+            breaks=run.breaks,
         )
         own = typical(map(filter_verdict, run.statuses or [pipeline.navigator.status()]))
         verdict = drive_verdict(scores, own, outage_advice(scores, setup))

@@ -131,11 +131,14 @@ class ForkedRun:
         self._logs: dict[float, TrackLog] = defaultdict(TrackLog)
         self.statuses: list[Status] = []
         """Of the aided run, where each fork began."""
+        self.breaks: list[float] = []
+        """When the IMU's stream went on after a gap too long to bridge, or a leap."""
 
     def take(self, piece: Recording) -> Imu:
         """Run the next piece. Returns its denoised samples."""
         imu, speeds = self._pipeline.sense(piece.imu, piece.aids)
         stretch = _Stretch(piece, imu, speeds, self._timeline)
+        self.breaks += stretch.reached[imu.restart].tolist()
         for fork in self._forks:
             fork.finish(stretch)
         self._forks = [fork for fork in self._forks if fork.probes]

@@ -70,6 +70,8 @@ class Reference(ABC):
 
     geographic = False
     """Whether the plane's axes are east and north."""
+    sigma: float | None = None
+    """The typical accuracy that it states for itself, if any."""
 
     def __init__(self, name: str, time: Floats, points: Points) -> None:
         self.name, self.time, self.points = name, time, points
@@ -130,7 +132,8 @@ class FixReference(Reference):
 
     geographic = True
 
-    def __init__(self, time: Floats, geodetic: Floats) -> None:
+    def __init__(self, time: Floats, geodetic: Floats, sigma: float | None = None) -> None:
+        self.sigma = sigma
         self._origin = geodetic[:1] if len(geodetic) else np.zeros((1, 2))
         super().__init__("the withheld fixes", time, _offsets(self._origin, geodetic))
 

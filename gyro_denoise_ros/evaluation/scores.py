@@ -41,6 +41,8 @@ class Score:
     heading_error: float | None = None
     sigmas: float | None = None
     """The error's Mahalanobis distance. The 95 % ellipse ends at 2.45."""
+    reference_sigma: float | None = None
+    """The median that the reference states over the whole drive."""
     from_speed: float | None = None
     """The error that the estimate's speed would give with the right direction."""
     from_heading: float | None = None
@@ -97,7 +99,7 @@ def score(
                 "sigmas": math.sqrt(max(squared_sigmas, 0)),
             }
             known["from_speed"], known["from_heading"] = _causes(comparison, outage)
-        known["distance"] = distance
+        known["distance"], known["reference_sigma"] = distance, reference.sigma
         known["drift"] = 100 * error / distance if distance >= LEAST_DISTANCE else None
     return Score(bag, outage.start, outage.duration, **known)  # type: ignore[arg-type]
 
@@ -141,6 +143,16 @@ def summarise(scores: Iterable[Score]) -> Summary:
         100 * sum(bool(s.inside) for s in scored) / len(scored),
         percentile(headings, 50) if headings else None,
     )
+
+
+def within_reference_noise(scores: Iterable[Score]) -> bool:
+    """Whether most errors are no more than the reference's own, so that the drift is not known."""
+    small = [
+        s.error is not None and s.error**2 < CHI_SQUARED_95 * (s.reference_sigma or 0) ** 2
+        for s in scores
+        if s.drift is not None
+    ]
+    return sum(small) > len(small) / 2
 
 
 def percentile(values: Sequence[float], rank: float) -> float:

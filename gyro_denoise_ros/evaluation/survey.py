@@ -46,7 +46,8 @@ def survey(
             if end and aid.arrival_ns >= end:
                 break
             if isinstance(aid, Fix) and use_gnss and is_good(aid):
-                fixes.extend((time, aid.latitude, aid.longitude))
+                variance = aid.variance[0] if aid.variance[0] > 0 else 0.0
+                fixes.extend((time, aid.latitude, aid.longitude, variance))
             elif isinstance(aid, PoseFix):
                 poses.extend((time, *aid.position, *aid.orientation))
         if end:
@@ -56,8 +57,9 @@ def survey(
             break
     if source is None:
         if fixes or not poses:
-            rows = _in_order(np.array(fixes).reshape(-1, 3))
-            return FixReference(rows[:, 0], rows[:, 1:]), timeline.length
+            rows = _in_order(np.array(fixes).reshape(-1, 4))
+            sigma = float(np.sqrt(np.median(rows[:, 3]))) if len(rows) else 0.0
+            return FixReference(rows[:, 0], rows[:, 1:3], sigma or None), timeline.length
         source = topics["pose"]
         name, rows = "the withheld poses", np.array(poses).reshape(-1, 8)
     elif is_file(source):

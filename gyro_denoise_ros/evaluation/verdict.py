@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gyro_denoise_ros.evaluation.reference import CHI_SQUARED_95
-from gyro_denoise_ros.evaluation.scores import Score, percentile, summarise
+from gyro_denoise_ros.evaluation.scores import Score, percentile, summarise, within_reference_noise
 from gyro_denoise_ros.evaluation.tables import number
 from gyro_denoise_ros.navigation.status import Status
 
@@ -67,12 +67,11 @@ def figure_levels(scores: Sequence[Score]) -> dict[str, Level]:
     summary = summarise(scores)
     misses = [s.sigmas or math.inf for s in scores if s.drift is not None and not s.inside]
     evidence = len(misses) - 1 + sum(sigmas > FAR_MISS for sigmas in misses)
-    inside = _level(100 - (summary.inside_95 or 0), OUTSIDE)
-    inside = LEVELS[min(LEVELS.index(inside), max(evidence, 0))]
+    gravest = 1 if within_reference_noise(scores) else 2
     return {
-        "median_drift": _level(summary.median_drift, MEDIAN_DRIFT),
-        "p90_drift": _level(summary.p90_drift, P90_DRIFT),
-        "inside_95": inside,
+        "median_drift": _level(summary.median_drift, MEDIAN_DRIFT, gravest),
+        "p90_drift": _level(summary.p90_drift, P90_DRIFT, gravest),
+        "inside_95": _level(100 - (summary.inside_95 or 0), OUTSIDE, max(evidence, 0)),
     }
 
 
@@ -84,15 +83,15 @@ def drive_verdict(scores: Sequence[Score], own: Verdict, advice: Sequence[str]) 
     if summary.count > 1:
         drift += f", 90th percentile {number(summary.p90_drift, 1)} %"
     inside = sum(bool(s.inside) for s in scores if s.drift is not None)
-    covariance = f"{inside} of {summary.count} outages end inside the stated 95 % ellipse"
+    covariance = f"The stated 95 % ellipse holds {inside} of {summary.count} outages"
     sigmas = [s.sigmas for s in scores if s.drift is not None and s.sigmas is not None]
     if levels["inside_95"] != "ok" and sigmas:
         factor = percentile(sigmas, 95) / math.sqrt(CHI_SQUARED_95)
-        covariance += f", which should be {factor:.1f} times as wide" if factor > 1.1 else ""
+        covariance += f", and should be {factor:.1f} times as wide" if factor > 1.1 else ""
     sentences = [drift.replace("lost %", "unknown"), covariance]
     worst = [*levels.values(), own.level]
     if summary.without_estimate:
-        sentences.append(f"{summary.without_estimate} end with no position at all")
+        sentences.append(f"There is no position at the end of {summary.without_estimate}")
         worst.append("warn")
     if own.level != "ok":
         sentences.append(f"Before the outages: {own.summary.rstrip('.')}")
@@ -113,5 +112,6 @@ def verdict_text(name: str, verdict: DriveVerdict) -> str:
     return "\n  - ".join(lines)
 
 
-def _level(value: float | None, limits: tuple[float, float]) -> Level:
-    return "fault" if value is None else LEVELS[sum(value > limit for limit in limits)]
+def _level(value: float | None, limits: tuple[float, float], gravest: int) -> Level:
+    passed = sum(value is None or value > limit for limit in limits)
+    return LEVELS[min(passed, gravest)]

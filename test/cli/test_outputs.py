@@ -139,6 +139,7 @@ def test_an_empty_file_with_the_longest_name_is_replaced(capsys, words, tmp_path
         "train speednet BAG --out LONG",
         "import BAG --out LONG",
         "compile --params LONG",
+        "check BAG --params LONG",
     ],
 )
 def test_a_name_that_is_too_long_gets_one_line(capsys, words, line):

@@ -11,10 +11,11 @@ from gyro_denoise_ros import api
 from gyro_denoise_ros.evaluation.advice import Setup, ablation_advice, outage_advice
 from gyro_denoise_ros.evaluation.scores import Score, Summary
 from gyro_denoise_ros.evaluation.verdict import Verdict, drive_verdict, typical
+from gyro_denoise_ros.recordings.simulator import Leg, Scenario, simulate
 from gyro_denoise_ros.samples import Fix
 
 FINE = Verdict("ok", "all is well", ("Idle advice.",), 0.01)
-SETUP = Setup(100.0, "absent", warm=False, scored_by_fixes=True)
+SETUP = Setup(100.0, "absent", warm=False)
 
 
 def outages(drifts, sigmas=(), **known):
@@ -70,6 +71,7 @@ def test_the_filters_own_fault_outranks_good_figures_unless_it_passed():
         ([9] * 3 + [2] * 6, {}, ["calibration_file", "speed"]),
         ([9] * 3 + [2] * 6, {"warm": True}, ["speed"]),
         ([0.5] * 9, {}, []),
+        ([0.5] * 9, {"breaks": [0.0, 31.5]}, ["breaks in 7 of 9"]),
     ],
 )
 def test_advice_follows_the_evidence(drifts, setup, words):
@@ -77,10 +79,19 @@ def test_advice_follows_the_evidence(drifts, setup, words):
     assert all(word in line for word, line in zip(words, advice, strict=True))
 
 
-def test_errors_within_the_noise_of_the_fixes_are_said_to_be():
-    scores = [replace(s, error=1.5) for s in outages([8] * 3)]
-    assert "only 1.5 m" in outage_advice(scores, SETUP)[0]
-    assert not outage_advice(scores, replace(SETUP, scored_by_fixes=False))
+def test_the_wandering_fixes_of_a_parked_car_do_not_condemn_it(tmp_path):
+    bag = bag_of(simulate(Scenario(legs=(Leg(20, 8), Leg(45, 0)))), tmp_path / "bag")
+    (result,) = api.evaluate(bag, outages=[api.Outage(45, 15)]).drives
+    assert result.summary.median_drift > 3
+    assert result.verdict.level == "warn"
+    assert "noise of the fixes" in result.verdict.advice[-1]
+
+
+def test_a_break_in_the_imus_stream_is_blamed_and_not_the_sensors(tmp_path):
+    drive = first_seconds(70)
+    bag = bag_of(replace(drive, imu=drive.imu[np.r_[:4500, 5000:7000]]), tmp_path / "bag")
+    (result,) = api.evaluate(bag, outages=[api.Outage(40, 25)]).drives
+    assert "stream breaks in 1 of 1" in result.verdict.advice[-1]
 
 
 def test_only_a_part_that_clearly_harms_is_named():
