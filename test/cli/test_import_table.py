@@ -2,9 +2,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from support import gyro_denoise, refusal, shared_path
+from support import refusal, shared_path
 
-from gyro_denoise_ros.recordings.bag import read_recording
 from gyro_denoise_ros.samples import GRAVITY, Fix, GnssVelocity, WheelSpeed
 
 EUROC = """\
@@ -23,23 +22,6 @@ t,gx,gy,gz,ax,ay,az,lat,lon,wheel (km/h)
 """
 NAMED = "--time", "T", "--gyro", "gx", "gy", "gz", "--accel", "ax", "ay", "az"
 UNITS = "--time-unit", "ms", "--gyro-unit", "deg/s", "--accel-unit", "g"
-
-
-@pytest.fixture
-def imported(capsys, tmp_path):
-    def run(source, *words):
-        if isinstance(source, str | bytes):
-            (tmp_path / "log.csv").write_bytes(
-                source.encode() if isinstance(source, str) else source
-            )
-            source = tmp_path / "log.csv"
-        status, said, errors = gyro_denoise(
-            capsys, "import", source, "--out", tmp_path / "bag", *words
-        )
-        assert status == 0, errors
-        return read_recording(tmp_path / "bag"), said + errors
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -98,6 +80,84 @@ def test_dates_and_a_table_of_fixes(imported, tmp_path):
     (aid,) = recording.aids
     assert aid.stamp_ns == recording.imu.stamp_ns[1] == 1_714_564_800_010_000_000
     assert aid.latitude == 48.5
+
+
+BY_NUMBER = "--time", 1, "--gyro", 2, 3, 4, "--accel", 5, 6, 7
+SI = "--gyro-unit", "rad/s", "--accel-unit", "m/s^2"
+BARE = "1,0,0,0.5,0,0,9.5\n1.01,0,0,0.25,0,0,9.75\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BARE,
+        BARE.replace(",", ";").replace(".", ","),
+        BARE.replace(",", "  ").replace(".", ","),
+        BARE.replace(",", ", "),
+        BARE.replace("\n", ",\n"),
+        "MPU6050 ready, 100 Hz\n\n" + BARE,
+        "0,9.5\n" + BARE,
+        "t,a,b,c,d,e,f\n" + BARE,
+    ],
+    ids=range(8),
+)
+def test_columns_by_number(imported, text):
+    imu = imported(text, *BY_NUMBER, *SI, "--time-unit", "s")[0].imu
+    assert imu.stamp_ns.tolist() == [1_000_000_000, 1_010_000_000]
+    assert (imu.gyro[:, 2].tolist(), imu.accel[:, 2].tolist()) == ([0.5, 0.25], [9.5, 9.75])
+
+
+def test_a_header_of_numbers_gives_names(imported):
+    words = "--time", 0, "--gyro", 1, 2, 3, "--accel", 4, 5, 6, *SI, "--time-unit", "s"
+    assert imported("0,1,2,3,4,5,6\n" + BARE, *words)[0].imu.gyro[:, 2].tolist() == [0.5, 0.25]
+
+
+def test_words_in_brackets_that_are_not_units(imported):
+    names = "t [ms] (uptime),g(x),g(y),g(z),ax (raw) [g],ay (raw) [g],az (raw) [g],"
+    text = names + "lat (WGS84),lon (WGS84),alt (MSL)\n" + TABLE.split("\n", 1)[1]
+    words = *NAMED, "--gyro", "g(x)", "g(y)", "g(z)", *UNITS[2:4], "--altitude", "alt"
+    recording, said = imported(text, *words, "--latitude", "lat", "--longitude", "lon")
+    assert recording.imu.accel[0] == pytest.approx([0, 0, GRAVITY])
+    assert (recording.aids[0].latitude, recording.aids[0].altitude) == (48.1, 36)
+    assert "'alt (MSL)' of log.csv, in m (assumed)" in said
+
+
+def dated(*moments):
+    return "".join(f"{moment};0;0;0;0;0;9.8\n" for moment in moments)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "words"),
+    [
+        ("2024-05-13T14:00:07.{}Z", ()),
+        ("2024-05-13 09:00:07.{} -0500", ()),
+        ("2024/05/13 14:00:07,{}", ()),
+        ("2024-05-13_14:00:07:{}", ()),
+        ("20240513T140007.{}", ()),
+        ("13.05.2024 14:00:07.{}", ()),
+        ("5/13/2024 2:00:07.{} PM", ()),
+        ("13-May-2024 16:00:07.{} GMT+02:00", ()),
+        ("Mon May 13 14:00:07.{} UTC 2024", ()),
+        ("24/05/13 14:00:07.{}", ("--date-order", "ymd")),
+        ("13/05/24 14:00:07.{}", ("--date-order", "dmy")),
+    ],
+)
+def test_spellings_of_a_date(imported, spelling, words):
+    text = dated(spelling.format("250"), spelling.format("260"))
+    stamps = imported(text, *BY_NUMBER, *SI, *words)[0].imu.stamp_ns
+    assert stamps.tolist() == [1_715_608_807_250_000_000, 1_715_608_807_260_000_000]
+
+
+@pytest.mark.parametrize("days", [("31/05/2024 ", "01/06/2024 "), ("", "")])
+def test_a_log_that_runs_past_midnight(imported, days):
+    text = dated(days[0] + "23:59:59.990000001", days[1] + "00:00:00")
+    assert np.diff(imported(text, *BY_NUMBER, *SI)[0].imu.stamp_ns).tolist() == [9_999_999]
+
+
+def test_the_date_in_a_column_of_its_own(imported):
+    text = "".join(f"14:00:07.2{i} 0 0 0 0 0 9.8 2024-05-13\n" for i in range(2))
+    imu = imported(text, *BY_NUMBER, *SI, "--date", 8)[0].imu
+    assert imu.stamp_ns[1] == 1_715_608_807_210_000_000
 
 
 def test_io_vnbd_as_it_is_described(imported):
@@ -172,9 +232,20 @@ def test_real_exports(imported, name, samples):
         (HEAD + "1.6E+18,0,0,0,0,0,9\n" * 3, (), "spreadsheet"),
         (HEAD, (), "fewer than two rows"),
         ("", (), "no table"),
+        (BARE, (), "names or numbers"),
+        (BARE, (*BY_NUMBER, *SI, "--time", 8), "no column '8'; its rows have 7 cells"),
+        (dated("01/02/2024 10:00:00"), BY_NUMBER + SI, "2 January 2024 or 1 February 2024: give"),
+        (dated("2024-02-01 10:00:00 CST"), BY_NUMBER + SI, "write it as an offset"),
+        (dated("2024-02-31 10:00:00"), BY_NUMBER + SI, "is not a date"),
+        (dated("00:07.3"), (*BY_NUMBER, *SI, "--time-unit", "iso"), "not a time with seconds"),
+        (
+            TABLE.replace("lat", "lat (1e-7 deg)"),
+            (*NAMED, *UNITS, "--latitude", "lat", "--longitude", "lon"),
+            "unit of column 'lat (1e-7 deg)' is not known",
+        ),
         ("a\0,\0b\0", (), "--encoding"),
     ],
-    ids=range(18),
+    ids=range(25),
 )
 def test_what_cannot_be_read_for_certain_is_refused(capsys, tmp_path, text, words, cause):
     (tmp_path / "log.csv").write_text(text)

@@ -1,1 +1,1 @@
-"""CSV logs as recordings: `layouts` says where the columns are, and `convert` reads them."""
+"""Logs as recordings: `layouts` and `phones` say where the columns are; `convert` reads them."""

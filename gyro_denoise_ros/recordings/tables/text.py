@@ -1,17 +1,20 @@
-"""Finds named columns in a text table as people save it, and reads their cells."""
+"""Finds columns, by name or number, in a text table as people save it, and reads their cells."""
 
 import csv
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.recordings.tables.cells import BLANKS, is_date, is_number
 
 File = Path | zipfile.Path
 Wanted = Mapping[str, Sequence[str]]
@@ -22,30 +25,38 @@ TITLE_LINES = 200
 LONGEST_LINE = 100_000
 _COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])")
 """Not a row's number, nor a spreadsheet's error such as #DIV/0!."""
-_UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]\W*$")
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_LAST_BRACKETS = re.compile(_BRACKETS.pattern + r"\W*$")
 
 
-def unit_in(name: str) -> str:
-    """What is in brackets at the end of a column's name."""
-    found = _UNIT.search(name)
-    return found[1].strip() if found else ""
+def bracketed(name: str) -> list[str]:
+    """What is in each pair of brackets in a column's name, from the last to the first."""
+    return [text.strip() for text in reversed(_BRACKETS.findall(name)) if text.strip()]
+
+
+def unbracketed(name: str) -> str:
+    """A column's name without its last brackets, which usually hold the unit."""
+    return _LAST_BRACKETS.sub("", name)
 
 
 @dataclass(frozen=True)
 class Header:
-    """The row that names the columns."""
+    """The row that names the columns. Where there is none, they are #1, #2 and so on."""
 
     line: int
     delimiter: str
     names: list[str]
 
     def places(self, names: Sequence[str]) -> list[int]:
-        """The columns with one of these names. Case, spaces and a missing unit do not matter."""
+        """The columns with one of these names, or else this number, counting from 1.
+
+        Case, spaces, and brackets that are left out do not matter.
+        """
         keys = {_key(name) for name in names} - {""}
-        whole = [i for i, name in enumerate(self.names) if _key(name) in keys]
-        return whole or [
-            i for i, name in enumerate(self.names) if _key(_UNIT.sub("", name)) in keys
-        ]
+        for shorten in str, unbracketed, partial(_BRACKETS.sub, ""):
+            if found := [i for i, name in enumerate(self.names) if _key(shorten(name)) in keys]:
+                return found
+        return [i for i in range(len(self.names)) if str(i + 1) in names]
 
     def missing(self, wanted: Wanted) -> list[str]:
         """The usual name of each wanted column that is not here."""
@@ -53,7 +64,7 @@ class Header:
 
 
 class Table:
-    """A text file, of which only the start is held in memory."""
+    """A text file, of which only the start is kept in memory."""
 
     def __init__(self, file: File, encoding: str) -> None:
         self.file, self._encoding = file, encoding
@@ -72,6 +83,7 @@ class Table:
             for delimiter in DELIMITERS
             if delimiter in line
         ]
+        self._worded = [row for row in self._candidates if not _mostly_values(row.names)]
         if not self._candidates:
             raise InputError(f"{file} holds no table")
 
@@ -82,11 +94,16 @@ class Table:
             words = sum(name.lstrip("# ")[:1].isalpha() for name in header.names)
             return -len(header.missing(wanted)), words * (header.delimiter != " ")
 
-        return max(self._candidates, key=merit)
+        return max(self._worded or self._candidates, key=merit)
+
+    def has(self, wanted: Wanted) -> bool:
+        """Whether some row has all of these columns."""
+        return not self.likeliest_header(wanted).missing(wanted)
 
     def header(self, wanted: Wanted) -> Header:
         """The row that has all of these columns, each once."""
-        header = self.likeliest_header(wanted)
+        numbered = all(names[0].isdecimal() for names in wanted.values())
+        header = self._above_values() if numbered else self.likeliest_header(wanted)
         if missing := header.missing(wanted):
             raise InputError(f"{self.file} has no column {missing[0]!r}; {self.listing(header)}")
         for names in wanted.values():
@@ -94,9 +111,28 @@ class Table:
                 raise InputError(f"{self.file} has more than one column {names[0]!r}")
         return header
 
+    def _above_values(self) -> Header:
+        """The header of the first row of values, as they are usually split, or a stand-in."""
+        rows = [row for row in self._candidates if _mostly_values(row.names)]
+        if not rows:
+            raise InputError(f"{self.file} has no row of numbers in its first {TITLE_LINES} lines")
+        shapes: Counter[tuple[str, int]] = Counter()
+        for row in rows:
+            shapes[row.delimiter, len(row.names)] += sum(map(is_number, row.names))
+        delimiter, width = max(shapes, key=shapes.__getitem__)
+        alike = [r for r in self._candidates if (r.delimiter, len(r.names)) == (delimiter, width)]
+        first = next(row for row in alike if _mostly_values(row.names))
+        if first.names in [[str(start + i) for i in range(width)] for start in (0, 1)]:
+            return first
+        above = [row for row in alike if row.line < first.line and all(row.names[1:-1])]
+        names = [f"#{i + 1}" for i in range(width)]
+        return above[-1] if above else Header(first.line - 1, delimiter, names)
+
     @staticmethod
     def listing(header: Header) -> str:
         """For messages."""
+        if header.names[0] == "#1":
+            return f"its rows have {len(header.names)} cells"
         return f"line {header.line} has {', '.join(map(repr, header.names))}"[:600]
 
     def rows(self, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -137,9 +173,15 @@ class Table:
             raise InputError(f"cannot read {self.file}: {error}") from error
 
 
+def _mostly_values(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.casefold() not in BLANKS]
+    return 2 * sum(is_number(cell) or is_date(cell) for cell in filled) > len(filled)
+
+
 def _cells(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
+@lru_cache(4096)
 def _key(name: str) -> str:
     return re.sub(r"[\W_²]", "", name.casefold())

@@ -6,7 +6,7 @@ import re
 from gyro_denoise_ros.samples import GRAVITY
 
 ISO = "iso"
-"""The unit of a time that is written as an ISO 8601 date."""
+"""The unit of a time that is written as a date."""
 
 FACTORS: dict[str, dict[str, float]] = {
     "time": {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1, ISO: 1},
@@ -14,7 +14,7 @@ FACTORS: dict[str, dict[str, float]] = {
     "accel": {"m/s^2": 1, "g": GRAVITY, "mg": GRAVITY / 1000},
     "speed": {"m/s": 1, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600},
     "angle": {"deg": 1, "rad": math.degrees(1)},
-    "length": {"m": 1, "ft": 0.3048},
+    "length": {"m": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048},
 }
 """To nanoseconds, degrees, or else SI."""
 CUSTOMARY = {"angle": "deg", "length": "m"}
@@ -34,8 +34,18 @@ _SPELLINGS = {
     "deg": "degree degrees ° \ufffd",
     "rad": "radians",
     "m": "metres meters",
+    "km": "kilometres kilometers",
+    "cm": "centimetres centimeters",
+    "mm": "millimetres millimeters",
     "ft": "feet",
 }
+
+
+def is_label(written: str) -> bool:
+    """Whether text in brackets is a word such as WGS84 or MSL, and no unit or scale."""
+    word = re.fullmatch(r"[A-Za-z]{3}[\w -]*", written)
+    unit = re.search(r"deg|rad|min|sec|mil|met[er]|yard|inch|semi|ddmm|e-?\d", written, re.I)
+    return bool(word and not unit) and not any(recognise(kind, written) for kind in FACTORS)
 
 
 def recognise(kind: str, written: str) -> str | None:
