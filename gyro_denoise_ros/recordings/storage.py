@@ -84,7 +84,7 @@ class Bag:
         if name not in self.topics:
             for source, field in (gyro, "angular_velocity"), (accel, "linear_acceleration"):
                 msgtype = self.topics[source].msgtype
-                half = partial(conversions.imu_half, msgtype=msgtype, field=field)
+                half: Convert = partial(conversions.imu_half, msgtype=msgtype, field=field)
                 for route in self._routes_to([source]):
                     steps = (*route.steps, half)
                     self._add(route._replace(topic=name, msgtype=IMU, steps=steps), derived=True)

@@ -129,9 +129,10 @@ RATE, FORCE = ("Rotation {} (rad/s)", GYRO), ("a_{} (m/s^2)", ACCEL)
         {
             "Gyroscope_rotation_rate": measured(RATE),
             "Acceleration_with_g": measured(FORCE),
+            "Location": "Time (s),Latitude (°),Longitude (°)\n",
             "Acceleration_without_g": measured((FORCE[0], ACCEL - UP)),
         },
-        {"Gyroskop": measured(RATE), "Beschleunigung": measured(FORCE), "Licht": "t (s),E (lx)\n"},
+        {"Gyroskop": measured(RATE), "Beschleunigung": measured(FORCE), "Notizen": "Fahrt\n"},
     ],
     ids=range(3),
 )

@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import numpy as np
@@ -41,8 +42,11 @@ UNITS = "--time-unit", "ms", "--gyro-unit", "deg/s", "--accel-unit", "g"
         HEAD + "".join(ROWS[::-1]),
         HEAD + ROWS[0] + HEAD + "".join(ROWS[1:]),
         EUROC + "1600000000015000004,0.0",
+        EUROC + ",0.1,0.1,0.1,0.1,0.1,9.8\n",
+        EUROC.replace("[", "\uff08").replace("]", "\uff09"),
+        re.sub(r" \[.*?]", "", HEAD) + ",".join(re.findall(r"\[.*?]", HEAD)) + "\n" + "".join(ROWS),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_file_gives_the_same_bag_however_it_was_saved(imported, text):
     imu = imported(text)[0].imu

@@ -56,7 +56,8 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
         ]
     if settings.use_gnss and ("gps/fix" in topics or "pose" not in topics):
         found.append(findings.gnss(start.aids))
-    if poses and len(imu) > len(start.imu) / 2:
+    with_gyro = start.imu.gyro.any(axis=1) & (start.imu.gyro_variance[:, 0] != -1)
+    if poses and len(imu) > with_gyro.sum() / 2:
         loose = health_log.warning("motion")
         found += [
             Finding("run", line, "fault" if line == loose else "warning")

@@ -95,7 +95,7 @@ def _from_imu(imu: RawImu, width: int) -> tuple[Floats, _Signal, Floats]:
         summed(values) / np.maximum(counts, 1e-9)
         for values in (imu.gyro @ up, imu.accel @ across, imu.accel @ along)
     )
-    return rate, x + 1j * y, (counts > 0.75 * np.median(counts[counts > 0])) * 1.0
+    return rate, x + 1j * y, (counts > 0.75 * np.median(counts[counts > 0])).astype(float)
 
 
 def _evidence(x: Floats, weight: Floats, y: _Signal, known: Floats, width: int) -> Floats:

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -48,20 +48,20 @@ def read_columns(source: Source, stated: Stated, notes: list[str]) -> Columns:
     """`notes` is told what was read."""
     table, (header, places) = source.table, source.locate()
     rows = table.rows(header)
-    if not (first := next(rows, None)):
-        raise InputError(f"{table.file} has fewer than two rows of values")
+    start = list(islice(rows, 10))
     date_place, time_place = places.pop("date", None), places.pop("time")
     numerals, dates = Numerals(), Dates(stated.date_order)
     unit_of = partial(_unit, source, header, stated, notes)
     read_time: Callable[[str], int] = dates.nanoseconds
-    if is_date(first[1][time_place]) or date_place is not None:
+    if date_place is not None or any(is_date(cells[time_place]) for _, cells in start):
         notes.append(f"time: column {header.names[time_place]!r} of {table.file.name}, as dates")
     elif (unit := unit_of("time", time_place)) != units.ISO:
         read_time = partial(numerals.nanoseconds, unit=unit)
     factors = [units.FACTORS[KINDS[role]][unit_of(role, place)] for role, place in places.items()]
 
     time, lines, values = array("q"), array("q"), array("d")
-    for line, cells in chain([first], rows):
+    untimed = 0
+    for line, cells in chain(start, rows):
         place = time_place
         if date_place is not None:
             cells[place] = f"{cells[date_place]} {cells[place]}"
@@ -70,13 +70,16 @@ def read_columns(source: Source, stated: Stated, notes: list[str]) -> Columns:
             for place in places.values():
                 values.append(numerals.number(cells[place]))
         except CellError as error:
-            if all(cells[each].strip().casefold() in BLANKS for each in (place, *places.values())):
+            if cells[time_place].strip().casefold() in BLANKS:
+                untimed += 1
                 continue
             raise InputError(
                 f"{table.file}, line {line}, column {header.names[place]!r}: "
                 f"{cells[place][:40]!r} {error}"
             ) from None
         lines.append(line)
+    if untimed:
+        notes.append(f"{untimed} rows of {table.file.name} have no time, and were left out")
     if table.cut_short:
         notes.append(f"{table.file.name}: the last line is unfinished, and was left out")
 

@@ -165,9 +165,9 @@ def _rtklib(path: Path, text: str, notes: list[str]) -> _Epochs:
             time = _in_utc(cells[0], cells[1], scale)
         except (ValueError, OverflowError):
             raise InputError(f"{path}, line {number} does not match the header") from None
-        place = list(said.values())[:3]
+        place = tuple(said.values())[:3]
         if "x-ecef(m)" in said:
-            place = to_geodetic.transform(*place)
+            place = to_geodetic.transform(place[0], place[1], place[2])
         sigmas = [said.get(f"sd{axis}(m)", 0.0) for axis in "nexyz"]
         east, north = said.get("ve(m/s)", math.nan), said.get("vn(m/s)", math.nan)
         velocity = math.hypot(east, north), math.degrees(math.atan2(east, north)) % 360

@@ -19,7 +19,14 @@ from gyro_denoise_ros.recordings.tables.source import (
     Source,
     axes,
 )
-from gyro_denoise_ros.recordings.tables.text import File, Table, Wanted, bracketed, unbracketed
+from gyro_denoise_ros.recordings.tables.text import (
+    File,
+    NoTableError,
+    Table,
+    Wanted,
+    bracketed,
+    unbracketed,
+)
 
 _PLACE = {"time": ["Time"], "latitude": ["Latitude"], "longitude": ["Longitude"]}
 _FIX_ROLES = "altitude", "accuracy", "speed", "course", "vertical accuracy"
@@ -37,8 +44,8 @@ class Export:
     def table(self, name: str) -> Table | None:
         """None if there is none. Sensors that gave nothing leave empty files."""
         if file := self.files.get(name):
-            with file.open("rb") as binary:
-                return Table(file, self.encoding) if binary.read(200).strip() else None
+            with suppress(NoTableError):
+                return Table(file, self.encoding)
         return None
 
     def refusal(self, cause: str) -> InputError:
@@ -119,7 +126,8 @@ def sensor_logger(export: Export, gravity_reads: str | None) -> Layout:
 
     def source(name: str, roles: Sequence[str], accel_unit: str = "m/s^2") -> Source | None:
         table, given = export.table(name), _SENSOR_LOGGER_UNITS | {"accel": accel_unit}
-        return table and Source(table, {"time": ["time"], **axes(roles, "{}")}, units=given)
+        wanted = {"time": ["time"], **axes(roles, "{}")}
+        return Source(table, wanted, units=given) if table else None
 
     reads = gravity_reads or _gravity_reads(export)
     if not (gyro := source("gyroscope", GYRO) or source("gyroscopeuncalibrated", GYRO)):
@@ -138,9 +146,10 @@ def sensor_logger(export: Export, gravity_reads: str | None) -> Layout:
             f"{export.path} has no Metadata.csv to tell the acceleration's sign: give "
             "--gravity-reads up for Android or standardised units, or else down for iOS"
         )
-    table = export.table("location")
-    fixes = table and Source(table, _PLACE, _SENSOR_LOGGER_FIX, _SENSOR_LOGGER_UNITS)
-    return Layout("sensor-logger", [*filter(None, [gyro, *accel, fixes])], reads)
+    sources = [gyro, *filter(None, accel)]
+    if table := export.table("location"):
+        sources.append(Source(table, _PLACE, _SENSOR_LOGGER_FIX, _SENSOR_LOGGER_UNITS))
+    return Layout("sensor-logger", sources, reads)
 
 
 def _gravity_reads(export: Export) -> str | None:
@@ -216,7 +225,7 @@ def _boot_time_ns(table: Table, uptime: Sequence[str]) -> int:
             boots.append(logged - numerals.nanoseconds(cells[places["time"]], "s"))
     if not boots:
         raise InputError(
-            f"{table.file}: no row has both {uptime[0]} and a loggingTime "
+            f"{table.file}: no row has both a plain number in {uptime[0]} and a loggingTime "
             "such as 2024-05-13 12:00:00.000 +0200"
         )
     return min(boots)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gyro_denoise_ros.errors import InputError
+from gyro_denoise_ros.recordings.tables import units
 from gyro_denoise_ros.recordings.tables.cells import BLANKS, is_date, is_number
 
 File = Path | zipfile.Path
@@ -25,7 +26,7 @@ TITLE_LINES = 200
 LONGEST_LINE = 100_000
 _COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])")
 """Not a row's number, nor a spreadsheet's error such as #DIV/0!."""
-_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_BRACKETS = re.compile(r"[(\[\uff08]([^()\[\]\uff08\uff09]*)[)\]\uff09]")
 _LAST_BRACKETS = re.compile(_BRACKETS.pattern + r"\W*$")
 
 
@@ -63,6 +64,10 @@ class Header:
         return [names[0] for names in wanted.values() if not self.places(names)]
 
 
+class NoTableError(InputError):
+    """The file is empty, or has only one column."""
+
+
 class Table:
     """A text file, of which only the start is kept in memory."""
 
@@ -85,7 +90,7 @@ class Table:
         ]
         self._worded = [row for row in self._candidates if not _mostly_values(row.names)]
         if not self._candidates:
-            raise InputError(f"{file} holds no table")
+            raise NoTableError(f"{file} holds no table")
 
     def likeliest_header(self, wanted: Wanted) -> Header:
         """The row, however it is split, with the most of these columns."""
@@ -109,6 +114,17 @@ class Table:
         for names in wanted.values():
             if len(header.places(names)) > 1:
                 raise InputError(f"{self.file} has more than one column {names[0]!r}")
+        return self._with_units_below(header)
+
+    def _with_units_below(self, header: Header) -> Header:
+        """Some loggers give the units a row of their own."""
+        for row in self._worded:
+            same = (row.delimiter, len(row.names)) == (header.delimiter, len(header.names))
+            cells = [cell.strip("()[] ") for cell in row.names]
+            if row.line == header.line + 1 and same and any(map(units.is_unit, cells)):
+                pairs = zip(header.names, cells, strict=True)
+                names = [f"{name} ({unit})" if name and unit else name for name, unit in pairs]
+                return Header(row.line, row.delimiter, names)
         return header
 
     def _above_values(self) -> Header:

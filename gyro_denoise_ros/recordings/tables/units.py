@@ -45,7 +45,12 @@ def is_label(written: str) -> bool:
     """Whether text in brackets is a word such as WGS84 or MSL, and no unit or scale."""
     word = re.fullmatch(r"[A-Za-z]{3}[\w -]*", written)
     unit = re.search(r"deg|rad|min|sec|mil|met[er]|yard|inch|semi|ddmm|e-?\d", written, re.I)
-    return bool(word and not unit) and not any(recognise(kind, written) for kind in FACTORS)
+    return bool(word and not unit) and not is_unit(written)
+
+
+def is_unit(written: str) -> bool:
+    """Of any kind."""
+    return any(recognise(kind, written) for kind in FACTORS)
 
 
 def recognise(kind: str, written: str) -> str | None:
