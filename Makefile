@@ -43,14 +43,19 @@ benchmark: $(VENV)/.test-tools
 
 venv: $(VENV)/.package
 
-$(VENV)/.ros: tools/$(DISTRO).txt tools/tf2_msgs/CMakeLists.txt
+# Generates a package of tools/: the types that no wheel has.
+define generate
+cmake -S tools/$(1) -B $(VENV)/$(1) -Wno-dev -DBUILD_TESTING=OFF \
+	-DCMAKE_PREFIX_PATH="$(PREFIX)" -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
+	-DPython3_EXECUTABLE="$(BIN)/python" > $(VENV)/$(1).log
+cmake --build $(VENV)/$(1) --parallel $(JOBS) --target install >> $(VENV)/$(1).log
+endef
+
+$(VENV)/.ros: tools/$(DISTRO).txt tools/interfaces.cmake
 	@echo "Installing ROS 2 $(DISTRO) into $(VENV), and generating tf2_msgs."
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --requirement $<
-	cmake -S tools/tf2_msgs -B $(VENV)/tf2_msgs -Wno-dev -DBUILD_TESTING=OFF \
-		-DCMAKE_PREFIX_PATH="$(PREFIX)" -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
-		-DPython3_EXECUTABLE="$(BIN)/python" > $(VENV)/tf2_msgs.log
-	cmake --build $(VENV)/tf2_msgs --target install >> $(VENV)/tf2_msgs.log
+	$(call generate,tf2_msgs)
 	touch $@
 
 $(VENV)/.package: $(VENV)/.ros setup.py gyro_denoise_ros/requirements.txt
@@ -59,4 +64,6 @@ $(VENV)/.package: $(VENV)/.ros setup.py gyro_denoise_ros/requirements.txt
 
 $(VENV)/.test-tools: $(VENV)/.package tools/test.txt
 	$(PIP) --requirement tools/test.txt --editable ".[train,cluster,test]"
+	$(call generate,geographic_msgs)
+	$(call generate,robot_localization)
 	touch $@
