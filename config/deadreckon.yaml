@@ -12,6 +12,8 @@
     use_speednet: true
     speednet_model: ""  # the path of a model from `gyro-denoise train speednet`
     use_echo: true
+    use_gnss: true  # false for a robot that has no receiver
+    pose_differential: false  # true if `pose` drifts, as lidar or visual odometry does
     use_wheels: true  # wheel/twist or wheel/odom, if either is published
 
     # The outputs, named as in robot_localization.
@@ -19,7 +21,10 @@
     map_frame: map
     odom_frame: odom
     base_link_frame: base_link
+    frame_prefix: ""  # one for each robot, where several share /tf
     publish_tf: true
+    publish_map_tf: true  # false beside AMCL or SLAM
+    transform_time_offset: 0.1
     two_d_mode: false
     # The origin of map: latitude, longitude, yaw. Without it, the first good fix.
     # datum: [48.7758, 9.1829, 0.0]

@@ -1,7 +1,8 @@
 """Settings from what users write: ROS parameters, or the nodes' YAML file."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import Field, fields
 from difflib import get_close_matches
@@ -18,6 +19,12 @@ FIELDS = {field.name: field for field in fields(Settings)}
 
 _OWNED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _SECTION = "ros__parameters"
+_FRAMES = ("map_frame", "odom_frame", "base_link_frame")
+_OF_ONE_NODE = ("autostart", "events_executor", "sensor_timeout")
+"""These may differ between the nodes, and do not change a replay."""
+
+Section = tuple[str, dict[str, object]]
+"""The pattern of node names, such as ``/**/ekf``, and the values under it."""
 
 
 def settings_from(values: Mapping[str, object]) -> Settings:
@@ -35,34 +42,40 @@ def settings_from(values: Mapping[str, object]) -> Settings:
             raise InputError(
                 f"parameter {name!r} is {value!r}, but must be {allowed(FIELDS[name])}"
             ) from None
-    settings = Settings(**checked)
-    frames = (settings.map_frame, settings.odom_frame, settings.base_link_frame)
-    if len(set(frames) - {""}) < len(frames):
+    checked |= _prefixed(checked)
+    if len({checked[name] for name in _FRAMES} - {"", checked["frame_prefix"]}) < len(_FRAMES):
         raise InputError("map_frame, odom_frame and base_link_frame must be three different names")
-    return settings
+    return Settings(**checked)
 
 
 def load_settings(path: Path | None) -> Settings:
     """The settings that the nodes would take from the parameter file `path`."""
     if path is None:
         return Settings()
-    try:
-        sections = list(_sections(yaml.safe_load(path.read_bytes())))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    ours = ("*", "**", *NODE_NAMES)
+    sections = [each for each in _read(path) if each[0].rpartition("/")[2] in ours]
     if not sections:
         raise InputError(
             f"{path} has no {_SECTION!r} under '/**' or a node named {', '.join(NODE_NAMES)}"
         )
-    values: dict[str, object] = {}
-    for section in sections:
-        values |= section
+    values = _merged(path, sections)
     try:
         return settings_from(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def shared_values(paths: Iterable[Path], node: str) -> dict[str, object]:
+    """The settings that the node of this full name shares with the others of its namespace.
+
+    ROS gives a node only its own sections, but the three must agree, as they do in a replay.
+    """
+    names = [node, *(f"{node.rpartition('/')[0]}/{name}" for name in NODE_NAMES)]
+    values: dict[str, object] = {}
+    for path in paths:
+        sections = [each for each in _read(path) if any(_matches(each[0], n) for n in names)]
+        values |= _merged(path, sections)
+    return {name: values[name] for name in FIELDS if name in values and name not in _OF_ONE_NODE}
 
 
 def allowed(field: Field[Any]) -> str:
@@ -76,15 +89,62 @@ def allowed(field: Field[Any]) -> str:
     return "true or false" if isinstance(field.default, bool) else "text"
 
 
-def _sections(tree: object, node: str = "") -> Iterator[dict[str, object]]:
-    """The parameter tables meant for our nodes, in any namespace, in the file's order."""
+def _read(path: Path) -> list[Section]:
+    try:
+        return list(_sections(yaml.safe_load(path.read_bytes())))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def _sections(tree: object, pattern: str = "") -> Iterator[Section]:
     if not isinstance(tree, dict):
         return
     for key, value in tree.items():
         if key != _SECTION:
-            yield from _sections(value, str(key).rsplit("/", 1)[-1])
-        elif node in ("*", "**", *NODE_NAMES) and isinstance(value, dict):
-            yield {str(name): setting for name, setting in value.items()}
+            yield from _sections(value, f"{pattern}/{str(key).strip('/')}")
+        elif isinstance(value, dict):
+            yield pattern, {str(name): setting for name, setting in value.items()}
+
+
+def _matches(pattern: str, node: str) -> bool:
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    parts = [wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/")[1:]]
+    return bool(re.fullmatch("".join(parts), node))
+
+
+def _merged(path: Path, sections: list[Section]) -> dict[str, object]:
+    """The most specific section wins. Two that are equally so must agree."""
+
+    def rank(section: Section) -> tuple[bool, bool]:
+        namespace, _, node = section[0].rpartition("/")
+        return "*" not in node, bool(namespace.strip("/*"))
+
+    values: dict[str, object] = {}
+    sources: dict[str, Section] = {}
+    for section in sorted(sections, key=rank):
+        for name, value in section[1].items():
+            other = sources.get(name)
+            rivals = other and rank(other) == rank(section) and values[name] != value
+            if other and rivals and name in FIELDS and name not in _OF_ONE_NODE:
+                raise InputError(
+                    f"{path}: {name!r} differs between {other[0]} and {section[0]}, but the "
+                    "nodes share it: give it once, and give each robot a file of its own"
+                )
+            values[name], sources[name] = value, section
+    return values
+
+
+def _prefixed(values: Mapping[str, Any]) -> dict[str, str]:
+    """The frames' full names. As in tf, one with a leading slash takes no prefix."""
+    prefix = values.get("frame_prefix", "").lstrip("/")
+    prefix += "/" * prefix[-1:].isalnum()
+    frames = {name: values.get(name, FIELDS[name].default) for name in _FRAMES}
+    return {"frame_prefix": prefix} | {
+        name: frame.lstrip("/") if frame.startswith(("/", prefix)) else prefix + frame
+        for name, frame in frames.items()
+    }
 
 
 def _converted(field: Field[Any], value: Any) -> Any:
@@ -96,7 +156,7 @@ def _converted(field: Field[Any], value: Any) -> Any:
         raise ValueError
     if field.metadata["choices"] and value not in field.metadata["choices"]:
         raise ValueError
-    return str(value).lstrip("/") if field.name.endswith("_frame") else value
+    return value
 
 
 def _datum(value: Any) -> tuple[float, ...]:

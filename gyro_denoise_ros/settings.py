@@ -42,7 +42,17 @@ class Settings:
     map_frame: str = _setting("map", "The frame that GNSS corrects.")
     odom_frame: str = _setting("odom", "The frame that never jumps.")
     base_link_frame: str = _setting("base_link", "The vehicle's frame.")
+    frame_prefix: str = _setting(
+        "", "Put before those three, as by robot_state_publisher, unless one starts with a slash."
+    )
     publish_tf: bool = _setting(True, "Publish map to odom and odom to base_link on /tf.")
+    publish_map_tf: bool = _setting(True, "False leaves map to odom to another localiser.")
+    transform_time_offset: float = _setting(
+        0.1,
+        "Stamp map to odom this far ahead, so that a lookup at the present time succeeds.",
+        unit="s",
+        limits=(0.0, 10.0),
+    )
     two_d_mode: bool = _setting(False, "Publish zero height, roll and pitch.")
     datum: tuple[float, ...] = _setting(
         (),

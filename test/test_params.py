@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from gyro_denoise_ros.errors import InputError
-from gyro_denoise_ros.params import load_settings, settings_from
+from gyro_denoise_ros.params import load_settings, settings_from, shared_values
 from gyro_denoise_ros.settings import Settings
 
 CONFIG = Path(__file__).parents[1] / "config/deadreckon.yaml"
@@ -69,3 +69,38 @@ def test_the_reference_page_holds_the_declared_parameters(capsys):
     runpy.run_path(str(root / "tools/parameter_table.py"))
     page = (root / "docs/reference.md").read_text("utf-8")
     assert capsys.readouterr().out in page, "paste in the output of tools/parameter_table.py"
+
+
+def written(tmp_path, sections):
+    path = tmp_path / "params.yaml"
+    tree = {pattern: {"ros__parameters": values} for pattern, values in sections.items()}
+    path.write_text(yaml.safe_dump(tree, sort_keys=False))
+    return path
+
+
+def test_the_most_specific_section_wins_for_every_node_and_offline(tmp_path):
+    sections = {"/**/ekf": {"frequency": 20, "autostart": False}, "/**": {"frequency": 30}}
+    path = written(tmp_path, sections)
+    assert load_settings(path).frequency == 20
+    assert shared_values([path], "/rover/denoiser") == {"frequency": 20}
+
+
+def test_a_node_ignores_another_robot_but_a_replay_cannot_choose(tmp_path):
+    path = written(tmp_path, {"/a/ekf": {"frequency": 20}, "/b/ekf": {"frequency": 30}})
+    assert shared_values([path], "/b/speednet") == {"frequency": 30}
+    with pytest.raises(InputError, match="'frequency' differs between /a/ekf and /b/ekf"):
+        load_settings(path)
+
+
+def test_two_nodes_may_not_disagree(tmp_path):
+    path = written(tmp_path, {"ekf": {"accel_unit": "g"}, "denoiser": {"accel_unit": "m/s^2"}})
+    with pytest.raises(InputError, match="'accel_unit' differs"):
+        shared_values([path], "/speednet")
+
+
+@pytest.mark.parametrize("prefix", ["r1", "r1/", "/r1"])
+def test_the_frame_prefix_is_put_once_and_spares_a_shared_map(prefix):
+    given = {"frame_prefix": prefix, "map_frame": "/map", "base_link_frame": "r1/body"}
+    settings = settings_from(given)
+    frames = settings.map_frame, settings.odom_frame, settings.base_link_frame
+    assert frames == ("map", "r1/odom", "r1/body")

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
+from gyro_denoise_ros.messages.frames import Root
 from gyro_denoise_ros.samples import Imu, Poses, Speeds
 from gyro_denoise_ros.settings import Settings
 
@@ -49,6 +50,8 @@ class Encoder:
     def __init__(self, settings: Settings, imu_frame: str = "") -> None:
         self.imu_frame = imu_frame
         self.antenna_frame = settings.base_link_frame
+        self.root: Root = settings.base_link_frame, None
+        """The frame that `/tf` attaches to odom."""
         self._settings = settings
         self._yaw_rate = self._swing = 0.0
 
@@ -109,20 +112,30 @@ class Encoder:
                 yield "gps/filtered", stamp, start + _fix_head(self.antenna_frame) + fix + known
 
     def _transforms(self, stamp: int, odom: list[float], world: list[float]) -> bytes:
-        """odom to base_link, and the map to odom that carries it onto the pose in map."""
-        settings = self._settings
-        turn = _times_inverse(world[3:], odom[3:])
-        x, y, z, _ = _times_inverse(_times_inverse(turn, [-odom[0], -odom[1], -odom[2], 0.0]), turn)
-        time = _start(stamp)[4:]
-        return b"".join(
-            (
-                _LITTLE_ENDIAN + struct.pack("<I", 2) + time,
-                _strings(12, settings.odom_frame, settings.base_link_frame),
-                struct.pack("<7d", *odom) + time,
-                _strings(8, settings.map_frame, settings.odom_frame),
-                struct.pack("<7d", world[0] - x, world[1] - y, world[2] - z, *turn),
-            )
+        """odom to the robot's root, and the map to odom that carries it onto the pose in map."""
+        settings, (root, base_in_root) = self._settings, self.root
+        data = (
+            _LITTLE_ENDIAN
+            + struct.pack("<I", 1 + settings.publish_map_tf)
+            + _start(stamp)[4:]
+            + _strings(12, settings.odom_frame, root)
+            + struct.pack("<7d", *(_parent_pose(odom, base_in_root) if base_in_root else odom))
         )
+        if not settings.publish_map_tf:
+            return data
+        return (
+            data
+            + _start(stamp + round(settings.transform_time_offset * 1e9))[4:]
+            + _strings(8, settings.map_frame, settings.odom_frame)
+            + struct.pack("<7d", *_parent_pose(world, odom))
+        )
+
+
+def _parent_pose(pose: list[float], local: list[float]) -> list[float]:
+    """The pose of a frame in which a body at `pose` has the pose `local`."""
+    turn = _times_inverse(pose[3:], local[3:])
+    x, y, z, _ = _times_inverse(_times_inverse(turn, [-local[0], -local[1], -local[2], 0.0]), turn)
+    return [pose[0] - x, pose[1] - y, pose[2] - z, *turn]
 
 
 def _times_inverse(left: list[float], right: list[float]) -> list[float]:

@@ -10,6 +10,9 @@ from contextlib import contextmanager
 
 from gyro_denoise_ros.errors import InputError
 
+READY_FILE = "GYRO_DENOISE_READY_FILE"
+"""The environment variable that names a file for a process to create once its nodes are ready."""
+
 
 @contextmanager
 def needing_ros() -> Iterator[None]:

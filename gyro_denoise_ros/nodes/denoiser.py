@@ -15,7 +15,7 @@ class DenoiserNode(StageNode):
     def __init__(self, speednet: SpeedNetNode | None = None) -> None:
         super().__init__("denoiser", "imu/data_raw", IMU_TYPES, speednet)
         self._speednet = speednet
-        self._intake = Intake(self.settings)
+        self._intake = Intake(self.settings, needs_gravity=speednet is not None)
         self._denoiser = Denoiser(self.settings) if self.settings.use_denoiser else None
 
     def start(self) -> None:

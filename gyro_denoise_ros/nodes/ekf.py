@@ -13,7 +13,9 @@ from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.ekf_parts.aids import Aids
 from gyro_denoise_ros.nodes.ekf_parts.calibration_file import CalibrationFile
+from gyro_denoise_ros.nodes.ekf_parts.datum import Datum
 from gyro_denoise_ros.nodes.ekf_parts.resume_file import ResumeFile
+from gyro_denoise_ros.nodes.ekf_parts.tree import check_tree
 from gyro_denoise_ros.nodes.split.exchange import FilterEnd
 from gyro_denoise_ros.samples import Imu, Speeds
 
@@ -42,7 +44,9 @@ class EkfNode(StageNode):
         if not self._composed:
             self._exchange = FilterEnd(self, self.take)
         self._aids = Aids(self, self._navigator.add)
-        self.create_subscription(PoseWithCovarianceStamped, "set_pose", self._on_pose, qos.COMMAND)
+        self._datum = Datum(self)
+        self._datum.update(self._navigator.datum())
+        qos.subscribe(self, PoseWithCovarianceStamped, "set_pose", self._on_pose, qos.COMMAND)
         self.create_service(Empty, "reset", self._on_reset)
         self.create_service(Trigger, "save_calibration", self._on_save)
         self.every(self.settings.calibration_period, self._autosave)
@@ -69,6 +73,8 @@ class EkfNode(StageNode):
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
         status = self._navigator.status()
+        self._datum.update(self._navigator.datum())
+        check_tree(self, self._aids.frames, now)
         healths = [self._navigator.health]
         if not self._composed:
             healths.append(self._exchange.describe(now))
@@ -76,7 +82,7 @@ class EkfNode(StageNode):
             now.warnings["save"] = self._calibration.failure
         if status.mode == "fault":  # Poses still flow, but they are wrong.
             now.faults |= self._navigator.health.warnings
-        faulty = any(health.faults for health in (now, *healths))
+        faulty = self.rivals.present() or any(health.faults for health in (now, *healths))
         return healths, {
             "mode": "fault" if faulty else status.mode,
             "seconds_since_fix": status.seconds_since_fix,
@@ -86,7 +92,7 @@ class EkfNode(StageNode):
             "stopped": status.stopped,
             "time_offset": status.time_offset,
             **{f"trust_{aid}": trust for aid, trust in status.trust.items()},
-            **self._aids.describe(now),
+            **self._aids.describe(now, stopped=status.stopped),
         }
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
@@ -109,6 +115,7 @@ class EkfNode(StageNode):
 
     def _on_reset(self, _: Empty.Request, response: Empty.Response) -> Empty.Response:
         self._navigator.reset()
+        self._datum.update(self._navigator.datum())
         return response
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

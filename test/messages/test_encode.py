@@ -65,6 +65,18 @@ def test_poses_survive_every_alignment_of_the_frame_names(length):
     assert attitude.approx_equal(Rotation.from_quat(poses.map_orientation[0]))
 
 
+def test_tf_attaches_the_root_so_that_the_base_is_where_odom_says():
+    poses, mount = random_poses(), Rotation.from_rotvec([0.1, 0.2, 0.3])
+    encoder = Encoder(Settings(publish_map_tf=False))
+    encoder.root = "floor", [1.0, 2.0, 3.0, *mount.as_quat()]
+    (local,) = decoded(encoder.poses(poses))["/tf"].transforms
+    assert (local.header.frame_id, local.child_frame_id) == ("odom", "floor")
+    turn = Rotation.from_quat(xyzw(local.transform.rotation))
+    position = turn.apply([1, 2, 3]) + xyz(local.transform.translation)
+    np.testing.assert_allclose(position, poses.odom_position[0])
+    assert (turn * mount).approx_equal(Rotation.from_quat(poses.odom_orientation[0]))
+
+
 def test_nothing_unknown_is_published():
     poses = random_poses()
     poses.geodetic[:] = np.nan

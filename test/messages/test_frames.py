@@ -60,3 +60,28 @@ def test_only_changes_are_news():
 )
 def test_useless_transforms_say_nothing(links):
     assert frames_with(*links).news(0) is None
+
+
+def test_the_root_is_the_top_of_the_robot_and_never_a_world_frame():
+    frames = StaticFrames("base_link", world=("odom", "map"))
+    assert frames.root() == ("base_link", None)
+    frames.add([link("floor", "base_link", (0, 0, 0.3), LEFT_TURN), link("odom", "floor")])
+    root, pose = frames.root()
+    assert (root, pose) == ("floor", pytest.approx([0, 0, 0.3, *LEFT_TURN]))
+
+
+@pytest.mark.parametrize("imu", ["imu", "b/imu"])
+def test_a_robot_takes_its_own_mounting_whether_or_not_the_sensor_has_the_prefix(imu):
+    frames = StaticFrames("b/base_link")
+    frames.add([link("b/base_link", imu, (2, 0, 0)), link("a/base_link", "imu", (1, 0, 0))])
+    frames.imu_frame = "imu"
+    assert frames.news(0).imu_position == (2, 0, 0)
+    assert not frames.lacks_prefix()
+
+
+def test_a_urdf_without_the_prefix_is_noticed_and_not_taken():
+    frames = StaticFrames("b/base_link")
+    frames.add([link("base_link", "imu")])
+    frames.imu_frame = "imu"
+    assert frames.news(0) is None
+    assert frames.lacks_prefix()

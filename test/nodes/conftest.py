@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from lifecycle_msgs.srv import GetState
+from rclpy.node import Node
 
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.messages.encode import TYPES
@@ -36,6 +37,8 @@ class Rig:
         self._stack, self._folder, self._logs = stack, folder, {}
         self.namespace = f"/rig_{os.getpid()}_{next(_numbers)}"
         self.node = stack.enter_context(lone_node("rig", ["-r", f"__ns:={self.namespace}"]))
+        self.launcher = []
+        """Words to put before a node's executable."""
         self.player = Player(self.node)
         topics = TYPES | {"/diagnostics": "diagnostic_msgs/msg/DiagnosticArray"}
         self.heard = stack.enter_context(Listener(self.node, topics))
@@ -55,13 +58,13 @@ class Rig:
         self._logs[process] = path
         return process
 
-    def node_process(self, name, remap=(), **parameters):
-        words = ["--ros-args"]
-        for rule in (f"__ns:={self.namespace}", *remap):
+    def node_process(self, name, remap=(), file=None, **parameters):
+        words = ["--ros-args", *(["--params-file", file] if file else [])]
+        for rule in (*remap, f"__ns:={self.namespace}"):
             words += ["-r", rule]
         for key, value in parameters.items():
             words += ["-p", f"{key}:={json.dumps(value)}"]
-        return self.spawn(self.executable(name), *words)
+        return self.spawn(*self.launcher, self.executable(name), *words)
 
     def start(self, *names, **parameters):
         """Start executables, and wait until they and we have found each other.
@@ -122,10 +125,22 @@ class Rig:
 
     def status(self, node):
         """The node's newest diagnostic, if it has given one."""
-        for array in reversed(self.heard.messages("/diagnostics", slice(-9, None))):
+        for array in reversed(self.heard.messages("/diagnostics", slice(-18, None))):
             if f"/{array.status[0].name}" == f"{self.namespace}/{node}":
                 return array.status[0]
         return None
+
+    def next_status(self, node, count=1):
+        """Wait for so many more reports."""
+        for _ in range(count):
+            self.heard.payloads["/diagnostics"].clear()
+            self.until(lambda: self.status(node))
+        return self.status(node)
+
+    def other_node(self):
+        node = Node("other", namespace=self.namespace)
+        self._stack.callback(node.destroy_node)
+        return node
 
     def values(self, node):
         return {pair.key: pair.value for pair in self.status(node).values}

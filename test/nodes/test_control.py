@@ -29,6 +29,8 @@ def position(rig, topic):
         ("ekf_node", {"calibration_file": "/no/such/car.json"}, "no folder /no/such"),
         ("ekf_node", {"remap": ["wheel/odom:=odom"]}, "wheel/odom and the output odom are both"),
         ("ekf_node", {"resume_file": "/no/such/pose"}, "cannot write resume_file /no/such/pose"),
+        ("ekf_node", {"qos_overrides.odom.depth": 5}, "qos_overrides./FULL/TOPIC.publisher"),
+        ("ekf_node", {"qos_overrides./tf.publisher.history": "all"}, "qos_overrides of /tf"),
     ],
 )
 def test_bad_input_is_refused_in_one_line(rig, name, parameters, words):

@@ -49,7 +49,7 @@ class Reporter:
 
     def __init__(self, node: Node, timing: Timing) -> None:
         self._node, self._timing = node, timing
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos.COMMAND)
+        self._publisher = qos.publisher(node, DiagnosticArray, "/diagnostics", qos.COMMAND)
         self._reports = 0
         self._logged: dict[str, float] = {}
 
@@ -79,6 +79,8 @@ class Reporter:
         self._reports += 1
         if self._reports <= QUIET_REPORTS:
             return
+        if "silence" in total.faults and self._timing.is_paused():
+            total.warnings["paused"] = total.faults.pop("silence")  # As around a bag: no failure.
         for line in self._due(total.faults):
             self._node.get_logger().error(line)
         for line in self._due(total.warnings):

@@ -4,16 +4,11 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sensor_msgs.msg import Imu as ImuMessage
-
+from gyro_denoise_ros.inputs import IMU
 from gyro_denoise_ros.messages.decode import decode_frame, decode_imu, decode_imus
-from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.receipt import QUEUED_NS
 from gyro_denoise_ros.nodes.common.stage import StageNode
-from gyro_denoise_ros.nodes.common.timing import with_receipt
 from gyro_denoise_ros.samples import RawImu
-
-QUEUED_NS = 3_000_000
-"""A sample that has waited this long probably has others behind it."""
 
 
 class Sample(NamedTuple):
@@ -38,9 +33,7 @@ class ImuFeed:
         self._take = take
         self._queued: list[Sample] = []
         self._frame = ""
-        node.create_subscription(
-            ImuMessage, topic, with_receipt(self._on_message), qos.INPUT, raw=True
-        )
+        node.subscribe(topic, [IMU], self._on_message, raw=True)
 
     def _on_message(self, payload: bytes, received: int) -> None:
         node = self._node

@@ -7,10 +7,12 @@ from importlib import import_module
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 from gyro_denoise_ros.errors import InputError
 
@@ -37,7 +39,27 @@ def new_executor(*, events: bool = True) -> Executor:
             from rclpy.experimental import EventsExecutor
 
             return EventsExecutor()
-    return SingleThreadedExecutor()
+    return SingleThreadedExecutor() if hasattr(Subscription, "CallbackType") else _HumbleExecutor()
+
+
+class _HumbleExecutor(SingleThreadedExecutor):  # type: ignore[misc]
+    """Humble takes a message's info and drops it. This passes the pair to `with_info`."""
+
+    def _take_subscription(self, sub: Subscription) -> Any:
+        pair = None
+        with suppress(InvalidHandle):  # It was destroyed since the wait.
+            pair = next(queued(sub), None)
+        return pair if pair is None or hasattr(sub.callback, "wants_info") else pair[0]
+
+
+def queued(subscription: Subscription) -> Iterator[tuple[Any, Any]]:
+    """Takes each waiting message, with its info, past the executor."""
+    while True:
+        with subscription.handle:
+            pair = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if pair is None:
+            return
+        yield pair
 
 
 def message_type(name: str) -> Any:

@@ -1,13 +1,18 @@
 """Runs the nodes of one process, from the compile to a clean exit."""
 
 import gc
+import os
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.task import Future
 
 from gyro_denoise_ros.compiling import announcing
+from gyro_denoise_ros.nodes import READY_FILE
 from gyro_denoise_ros.nodes.common.process import new_executor, ros
 from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.denoiser import DenoiserNode
@@ -28,9 +33,13 @@ def serve(which: str, arguments: Sequence[str]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: signals.append(received))
         executor = new_executor(events=all(node.settings.events_executor for node in nodes))
+        nodes[0].inbox.sorts = isinstance(executor, SingleThreadedExecutor)
         for node in nodes:
             node.start()
             executor.add_node(node)
+        if ready_file := os.environ.get(READY_FILE):
+            with suppress(OSError):  # The launch that asked for it has gone.
+                Path(ready_file).touch()
         while not signals:
             executor.spin_until_future_complete(Future(), timeout_sec=0.1)
         for node in nodes:

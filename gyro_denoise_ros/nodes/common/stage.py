@@ -1,6 +1,6 @@
 """What the three nodes share: parameters, lifecycle, publishing and diagnostics."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,6 +16,8 @@ from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.diagnostics import Reporter, Watch
 from gyro_denoise_ros.nodes.common.parameters import declare_settings
 from gyro_denoise_ros.nodes.common.process import RCLError, message_type
+from gyro_denoise_ros.nodes.common.rivals import Findings, Tap
+from gyro_denoise_ros.nodes.common.subscriber import MATCH_PERIOD, Inbox, Subscriber, Take
 from gyro_denoise_ros.nodes.common.timing import Timing, take_over_clock
 
 REPORT_PERIOD = 1.0
@@ -29,8 +31,11 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         self, name: str, source: str, outputs: Mapping[str, str], after: "StageNode | None" = None
     ) -> None:
         """`after` is the next stage, if it is in this process."""
+        self.taps: dict[str, Tap] = {}
+        """On the outputs that other nodes publish too."""
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.settings = declare_settings(self)
+        qos.check_override_names(self)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(_change_or_refuse, service.callback)
@@ -39,23 +44,33 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         self.health = Health()
         self.encoder = Encoder(self.settings)
         simulated = take_over_clock(self)
-        self.timing: Timing = after.timing if after else Timing(self, simulated)
+        self.inbox: Inbox = after.inbox if after else Inbox()
+        self.timing: Timing = after.timing if after else Timing(self, self.inbox, simulated)
+        self.rivals = Findings()
         self._outputs = {
-            topic: self.create_publisher(message_type(kind), topic, qos.OUTPUT)
+            topic: qos.publisher(self, message_type(kind), topic, qos.OUTPUT)
             for topic, kind in outputs.items()
             if topic != "/tf" or self.settings.publish_tf
         }
         self.source = self.watch(source, self.settings.sensor_timeout)
         if source == "imu/data_denoised":
-            self.source.remedy = "see what the denoiser node says"
+            self.source.remedy = "start the IMU's driver, or see what the denoiser node says"
         self.backlog = 0.0
         """The longest that a sample has waited in the queue since the last report, in seconds."""
         self._reporter = Reporter(self, self.timing)
+
+    @property
+    def subscriptions(self) -> Iterator[Any]:
+        """Those that an executor is to serve."""
+        tapped = [tap.subscription for tap in self.taps.values()]
+        return (each for each in super().subscriptions if each not in tapped)
 
     def start(self) -> None:
         """Begin to take input. Everything must be compiled by now."""
         self.source.heard(0)
         self.every(REPORT_PERIOD, self.report)
+        if not self._after:
+            self.every(MATCH_PERIOD, self.inbox.match_publishers)
         if self.settings.autostart:
             self.trigger_configure()
             self.trigger_activate()
@@ -89,6 +104,14 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         for topic, _, data in messages:
             if self.is_wanted(topic):
                 self._outputs[topic].publish(data)
+                if tap := self.taps.get(topic):
+                    tap.sent.append(data)
+
+    def subscribe(
+        self, topic: str, types: Sequence[str], take: Take, *, raw: bool = False
+    ) -> Subscriber:
+        """To a sensor, in whichever of these types it publishes."""
+        return Subscriber(self, self.inbox, topic, types, take, raw=raw)
 
     def watch(self, topic: str, timeout: float) -> Watch:
         """A watch on an input, which it calls by its name after remapping."""
@@ -122,9 +145,25 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         if self.backlog > BEHIND_SECONDS:
             now.warnings["behind"] = f"running {self.backlog:.1f} s behind: the CPU is overloaded"
         self.backlog = 0.0
+        self._check_outputs()
         healths, values = self.describe(now)
+        now.faults |= self.rivals.present()
         values["imu_samples"] = self.source.count
         self._reporter.report([now, self.health, *healths], values, str(values.get("mode", "ok")))
+
+    def _check_outputs(self) -> None:
+        """Report another publisher of a topic. The ekf node checks `/tf`, which is shared."""
+        for topic, publisher in reversed(self._outputs.items()):  # The first one is named.
+            if topic not in self.taps and self.count_publishers(publisher.topic_name) > 1:
+                self.taps[topic] = Tap(self, topic, publisher.msg_type)
+            elif topic in self.taps and topic != "/tf":
+                for _, info in list(self.taps[topic].foreign())[-1:]:
+                    sender = self.taps[topic].sender(info)
+                    self.rivals.add(
+                        "topic",
+                        f"{sender} also publishes {publisher.topic_name}: "
+                        "stop it, remap one of the two, or give each robot a namespace",
+                    )
 
 
 def _change_or_refuse(change: Callable[[Any, Any], object], request: Any, response: Any) -> Any:

@@ -1,9 +1,7 @@
 """The nodes' time, real or simulated, and when each input arrived in it."""
 
+import math
 import time
-from collections.abc import Callable
-from functools import update_wrapper
-from typing import Any
 
 from builtin_interfaces.msg import Time
 from rcl_interfaces.msg import ParameterDescriptor
@@ -11,24 +9,15 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from gyro_denoise_ros.messages.decode import stamp_of
-from gyro_denoise_ros.nodes.common import qos
+from gyro_denoise_ros.nodes.common.subscriber import Inbox, Subscriber
+
+PAUSE = 0.15
+"""Seconds without `/clock`: less than the shortest `sensor_timeout`."""
 
 
 def time_message(nanoseconds: int) -> Time:
     sec, nanosec = divmod(nanoseconds, 1_000_000_000)
     return Time(sec=sec, nanosec=nanosec)
-
-
-def with_receipt(take: Callable[[Any, int], object]) -> Callable[..., None]:
-    """A subscription's callback that adds when the message reached us, on the system clock."""
-
-    def callback(*given: Any) -> None:
-        # The EventsExecutor passes the message and its info as one pair, the others as two.
-        message, info = given if len(given) == 2 else given[0]
-        take(message, info["received_timestamp"] or time.time_ns())  # Not every middleware says.
-
-    # rclpy gives the info to a callback whose signature has two arguments.
-    return update_wrapper(callback, take)
 
 
 def take_over_clock(node: Node) -> bool:
@@ -47,22 +36,31 @@ def take_over_clock(node: Node) -> bool:
 class Timing:
     """One for all the nodes of a process."""
 
-    def __init__(self, node: Node, simulated: bool) -> None:
+    def __init__(self, node: Node, inbox: Inbox, simulated: bool) -> None:
         self._simulated_ns = 0 if simulated else None
         self._last = 0
+        self._ticked = -math.inf
         if simulated:
-            node.create_subscription(Clock, "/clock", self._on_clock, qos.INPUT, raw=True)
+            Subscriber(node, inbox, "/clock", ["rosgraph_msgs/msg/Clock"], self._on_clock, raw=True)
 
     def now_ns(self) -> int:
         """Zero while a simulation has yet to tell the time."""
         return time.time_ns() if self._simulated_ns is None else self._simulated_ns
 
+    def is_paused(self) -> bool:
+        """Whether the time is simulated, and has stopped or has yet to start."""
+        return self._simulated_ns is not None and time.monotonic() - self._ticked > PAUSE
+
     def arrival_ns(self, received: int) -> int:
         """For the input being handled. No two are equal, so they also tell the order."""
         now = received if self._simulated_ns is None else self._simulated_ns
-        went_back = now < self._last - 1_000_000_000
+        went_back = self.now_ns() < self._last - 1_000_000_000
         self._last = now if went_back else max(now, self._last + 1)
         return self._last
 
-    def _on_clock(self, payload: bytes) -> None:
-        self._simulated_ns = stamp_of(payload)
+    def next_arrival_ns(self) -> int:
+        """For an input whose own time is of no account. It leaves a backlog's times as they are."""
+        return self.arrival_ns(self._last or time.time_ns())
+
+    def _on_clock(self, payload: bytes, _: int) -> None:
+        self._simulated_ns, self._ticked = stamp_of(payload), time.monotonic()

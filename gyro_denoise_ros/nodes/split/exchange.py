@@ -10,7 +10,6 @@ from sensor_msgs.msg import PointCloud2
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.stage import StageNode
-from gyro_denoise_ros.nodes.common.timing import with_receipt
 from gyro_denoise_ros.nodes.split import links
 from gyro_denoise_ros.nodes.split.denoised import DenoisedFeed
 from gyro_denoise_ros.nodes.split.merging import B, RowWait
@@ -30,9 +29,9 @@ class _End(Generic[B]):
         timeout, used = node.settings.sensor_timeout, node.settings.use_speednet
         self._wait = RowWait(expects_row, int(WAIT_SHARE * timeout * 1e9), waits=used)
         self._watch = node.watch(receives, timeout)
-        self._publisher = node.create_publisher(PointCloud2, sends, qos.OUTPUT)
+        self._publisher = qos.publisher(node, PointCloud2, sends, qos.OUTPUT)
         if used:
-            node.create_subscription(PointCloud2, receives, with_receipt(self._on_row), qos.INPUT)
+            node.subscribe(receives, ["sensor_msgs/msg/PointCloud2"], self._on_row)
         node.every(timeout, lambda: self._release(time.time_ns()))
 
     def _paired(self, items: B, rows: Speeds | None) -> None:

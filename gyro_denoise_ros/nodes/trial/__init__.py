@@ -26,6 +26,8 @@ def isolate() -> None:
     domains = [str(50 + (os.getpid() + step) % 50) for step in (0, 1)]
     os.environ["ROS_DOMAIN_ID"] = domains[domains[0] == os.environ.get("ROS_DOMAIN_ID")]
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
         os.environ.pop(name, None)
 

@@ -9,7 +9,7 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from gyro_denoise_ros.nodes.common.process import message_type, new_executor
-from gyro_denoise_ros.nodes.common.timing import with_receipt
+from gyro_denoise_ros.nodes.common.receipt import Info, Receipts, with_info
 
 
 class Listener:
@@ -40,11 +40,13 @@ class Listener:
         ]
 
     def _collector(self, topic: str) -> Callable[..., None]:
-        def keep(payload: bytes, received: int) -> None:
-            self.received_ns[topic].append(received)
+        receipts = Receipts()
+
+        def keep(payload: bytes, info: Info) -> None:
+            self.received_ns[topic].append(receipts.received_ns(info))
             self.payloads[topic].append(payload)
 
-        return with_receipt(keep)
+        return with_info(keep)
 
     def _spin(self, node: Node) -> None:
         executor = new_executor()

@@ -32,7 +32,7 @@ class Player:
         self.publishers["tf_static"] = node.create_publisher(
             message_type(TF), "/tf_static", qos.LATCHED
         )
-        self._clock = node.create_publisher(Clock, "/clock", qos.COMMAND)
+        self._clock = node.create_publisher(Clock, "/clock", qos.OUTPUT)
         # Inputs that share an option may be remapped to one name, so only the first is played.
         for each in {each.option: each for each in reversed(INPUTS)}.values():
             self.publishers[each.topic] = self._publisher(each.topic, each.types[0])
@@ -67,8 +67,9 @@ class Player:
         """In processes of their own, the speednet and ekf nodes also take the raw IMU."""
         node = self._node
         speednets, filters = map(node.count_publishers, (links.ROWS, links.ADAPTED_ROWS))
+        readers = node.get_subscriptions_info_by_topic("imu/data_raw")
         return (
-            self.publishers["imu/data_raw"].get_subscription_count() > speednets + filters
+            len({(each.node_namespace, each.node_name) for each in readers}) > speednets + filters
             and node.count_subscribers("set_pose") > 0
             and speednets >= bool(node.count_subscribers(links.ROWS))
         )
