@@ -12,6 +12,8 @@ from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription
 from launch_pytest.actions import ReadyToTest
 
+from gyro_denoise_ros.recordings.writer import write_recording
+
 
 @pytest.fixture(params=["true", "false"], ids=["composed", "separate"])
 def composed(request):
@@ -54,3 +56,41 @@ def test_the_launched_nodes_give_odometry_and_killed_ones_rejoin(rig, stretch, c
     rig.until(lambda: rig.newest_stamp("imu/data_denoised") == rest.imu.stamp_ns[-1])
     assert rig.newest_stamp("speednet/twist") > rest.imu.stamp_ns[0]
     assert rig.longest_step() < 1
+
+
+def launched(rig, *arguments):
+    """The status and the output of `ros2 launch`, run to its end."""
+    words = ["gyro_denoise_ros", "deadreckon.launch.py", f"namespace:={rig.namespace}", *arguments]
+    process = rig.spawn("ros2", "launch", *words)
+    return process.wait(120), rig.log(process)
+
+
+def test_a_bag_is_played_to_its_end_without_an_error_line(rig, stretch, tmp_path, composed):
+    write_recording(stretch(0, 30), tmp_path / "bag")
+    arguments = f"bag:={tmp_path / 'bag'}", "rate:=5", "frame_prefix:=r1", f"composed:={composed}"
+    status, output = launched(rig, *arguments)
+    assert status == 0, output
+    assert "ERROR" not in output
+    assert rig.newest("odom").child_frame_id == "r1/base_link"
+
+
+def test_an_unknown_argument_is_refused(rig):
+    status, output = launched(rig, "imu_topc:=raw")
+    assert status == 1
+    assert "'imu_topc'; the nearest valid name is 'imu_topic'" in output
+
+
+@pytest.mark.parametrize(
+    ("library", "words"),
+    [("raise OSError('no such library')", "no such library"), ("import os; os.abort()", "-6")],
+)
+def test_a_node_that_dies_before_it_is_ready_ends_the_launch(
+    rig, tmp_path, monkeypatch, library, words
+):
+    (tmp_path / "numba.py").write_text(library)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    status, output = launched(rig)
+    assert status == 1
+    assert output.count("process started") == 1
+    (reason,) = [line for line in output.splitlines() if "before it was ready" in line]
+    assert words in reason
