@@ -56,7 +56,7 @@ def run(args: Namespace) -> int:
     pieces = withhold(recording, [Outage.parse(text) for text in args.outage])
     piece = next(pieces)  # A bad bag is refused now, not after the wait.
     with lone_node("player", args.ros_args) as node:
-        player, samples = Player(node), 0
+        player, samples = Player(node, paced=rate > 1), 0
         if not player.wait_for_nodes(args.wait):
             options.warn(["the nodes are not all subscribed: playing anyway"])
         for piece in chain([piece], pieces):  # noqa: B020

@@ -24,10 +24,10 @@ class SpeedNetNode(StageNode):
         super().__init__("speednet", "imu/data_denoised", SPEED_TYPES, ekf)
         self._ekf = ekf
         self._network = SpeedNet(self.settings) if self.settings.use_speednet else None
-        self._frames = StaticFrames(self.settings.base_link_frame)
+        self._frames = StaticFrames(self.settings.base_link_frame, self.settings.frame_prefix)
 
     def start(self) -> None:
-        self.create_subscription(TFMessage, "/tf_static", self._on_transforms, qos.LATCHED)
+        qos.subscribe(self, TFMessage, "/tf_static", self._on_transforms, qos.LATCHED)
         if not self._ekf:
             self._exchange = SpeedNetEnd(self, self._publish_speeds)
             self._feed = DenoisedFeed(self, lambda imu, _: self.take(imu))

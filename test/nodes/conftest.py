@@ -39,7 +39,7 @@ class Rig:
         self.node = stack.enter_context(lone_node("rig", ["-r", f"__ns:={self.namespace}"]))
         self.launcher = []
         """Words to put before a node's executable."""
-        self.player = Player(self.node)
+        self.player = Player(self.node, paced=True)
         topics = TYPES | {"/diagnostics": "diagnostic_msgs/msg/DiagnosticArray"}
         self.heard = stack.enter_context(Listener(self.node, topics))
 

@@ -4,6 +4,7 @@ import signal
 import sys
 from threading import Timer
 
+import numpy as np
 import pytest
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import Imu
@@ -11,7 +12,9 @@ from sensor_msgs.msg import Imu
 from gyro_denoise_ros.messages.decode import stamp_of
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.receipt import Receipts
+from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.settings import Settings
 
 SLOW_AND_UNTOLD = """
 import runpy, sys, time
@@ -44,6 +47,20 @@ def test_a_reliable_publisher_loses_nothing_while_the_node_gets_no_cpu(rig, stre
     Timer(1.0, process.send_signal, [signal.SIGCONT]).start()
     rig.play(Recording(imu))
     assert denoised_stamps(rig, len(imu)) == imu.stamp_ns.tolist()
+
+
+def test_a_fast_play_waits_for_a_filter_that_gets_no_cpu(rig, stretch):
+    (process,) = rig.start("deadreckon")
+    recording = stretch(0, 30)
+    pipeline = Pipeline(Settings())
+    for aid in recording.aids:
+        pipeline.add(aid)
+    offline = pipeline.process(recording.imu).poses
+    Timer(0.3, process.send_signal, [signal.SIGSTOP]).start()
+    Timer(1.3, process.send_signal, [signal.SIGCONT]).start()
+    rig.drive(recording)
+    rig.until(lambda: len(rig.heard.payloads["odom"]) == len(offline))
+    np.testing.assert_allclose(rig.track()[1], offline.odom_position, atol=0.2)
 
 
 def test_a_driver_that_starts_late_is_met_without_a_gap_or_a_repeat(rig, stretch):

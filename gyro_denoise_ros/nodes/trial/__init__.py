@@ -59,7 +59,7 @@ def live_fixes(messages: Iterable[Sent], rate: float) -> tuple[dict[int, Any], i
         running(command) as nodes,
         Listener(node, topics) as listener,
     ):
-        player, denoised = Player(node), listener.payloads["imu/data_denoised"]
+        player, denoised = Player(node, paced=rate > 1), listener.payloads["imu/data_denoised"]
         wait_until(lambda: nodes.poll() is not None or player.wait_for_nodes(0), LONGEST_START)
         if nodes.poll() is None:
             sent = player.play(messages, rate)

@@ -8,10 +8,12 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from gyro_denoise_ros.inputs import IMU, INPUTS, TF
+from gyro_denoise_ros.messages.decode import stamp_of
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.process import message_type, wait_until
 from gyro_denoise_ros.nodes.common.timing import time_message
 from gyro_denoise_ros.nodes.split import links
+from gyro_denoise_ros.nodes.trial.pacer import Pacer
 from gyro_denoise_ros.recordings.inputs import Sent
 
 CLOCK_PERIOD_NS = 10_000_000
@@ -26,8 +28,10 @@ SETTLING = 1.0
 class Player:
     """The drivers of a robot, played from a recording on the standard input topics."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, *, paced: bool = False) -> None:
+        """If `paced`, it slows down to what the filter keeps up with, as no driver would."""
         self._node = node
+        self._pacer = Pacer(node.get_namespace()) if paced else None
         self.publishers = {"imu/data_raw": self._publisher("imu/data_raw", IMU)}
         self.publishers["tf_static"] = node.create_publisher(
             message_type(TF), "/tf_static", qos.LATCHED
@@ -56,8 +60,12 @@ class Player:
             if abs(arrival - told) >= CLOCK_PERIOD_NS:
                 told = arrival
                 self._clock.publish(Clock(clock=time_message(arrival)))
+                if self._pacer:
+                    self._pacer.sent(None)
             self.publishers[topic].publish(payload)
             samples += topic == "imu/data_raw"
+            if self._pacer:
+                self._pacer.sent(stamp_of(payload) if topic == "imu/data_raw" else None)
         return samples
 
     def _publisher(self, topic: str, kind: str) -> Any:
