@@ -28,7 +28,7 @@ def drive_route(
             break
     speed, yaw_rate = _follow(legs, time, vehicle)
     unsteady = np.tanh(speed / (4 * vehicle.acceleration)) * vehicle.acceleration
-    speed += 0.25 * unsteady * wander(rng, time, 3.0)
+    speed += vehicle.surge * unsteady * wander(rng, time, 3.0)
     weave = vehicle.weave * vehicle.cornering * speed / (speed**2 + 4 * vehicle.cornering**2)
     return speed, yaw_rate + weave * wander(rng, time, min(1.2, 0.4 + vehicle.wheelbase / 2))
 

@@ -53,6 +53,8 @@ class Vehicle:
     """The share by which the wheels over-read, per rad/s of turn."""
     banks: bool = False
     """It leans into turns, as a two-wheeler must."""
+    surge: float = 0.25
+    """Seconds of `acceleration` by which the speed wanders on a random route."""
 
 
 CAR = Vehicle()

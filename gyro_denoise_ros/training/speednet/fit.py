@@ -19,6 +19,8 @@ BATCH = 128
 REAL_SHARE = 0.55
 CALIBRATION_WINDOWS = 20_000
 FAMILIAR = 0.999
+FALSE_STOP_COST = 2.0
+"""Over that of a missed one."""
 
 
 class Mixture:
@@ -68,12 +70,13 @@ def fit(network: SpeedNetV2, mixture: Mixture, steps: int, rate: float) -> None:
         )
         v_fwd, w_yaw, logit_stat, change, features = network.estimate(windows)
         adapted = v_fwd + (features * corrections[drive]).sum(dim=1)
+        cost = FALSE_STOP_COST + (1 - FALSE_STOP_COST) * stopped
         loss = (
             _speed_loss(v_fwd, speed)
             + 0.5 * _speed_loss(adapted, speed)
             + 0.5 * smooth_l1_loss(w_yaw, yaw_rate, beta=0.02) * 4
             + 0.2 * smooth_l1_loss(change, delta_v, beta=0.2) * 4
-            + 0.5 * binary_cross_entropy_with_logits(logit_stat, stopped) * 4
+            + 0.5 * binary_cross_entropy_with_logits(logit_stat, stopped, cost) * 4
         )
         optimiser.zero_grad()
         torch.autograd.backward(loss)

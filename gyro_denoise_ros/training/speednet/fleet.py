@@ -43,7 +43,7 @@ def _random_scenario(seed: int) -> Scenario:
     rng = np.random.default_rng(seed)
     between = partial(_between, rng)
     kinds = _car, _robot, _model_car, _slow_robot, _two_wheeler
-    vehicle, roughness = kinds[rng.choice(len(kinds), p=(0.52, 0.16, 0.1, 0.14, 0.08))](rng)
+    vehicle, roughness = kinds[rng.choice(len(kinds), p=(0.44, 0.15, 0.07, 0.27, 0.07))](rng)
     mounting = rng.normal(0, 0.08, 3) if rng.random() < 0.7 else rng.uniform(-np.pi, np.pi, 3)
     position = vehicle.wheelbase * rng.uniform((-0.1, -0.15, 0.0), (0.8, 0.15, 0.4))
     aliased = rng.random() < 0.3
@@ -136,16 +136,18 @@ def _model_car(rng: Generator) -> tuple[Vehicle, float]:
 
 
 def _slow_robot(rng: Generator) -> tuple[Vehicle, float]:
-    between = partial(_between, rng)
+    """Most hold their speed and line exactly, so that only the ground tells them from a stop."""
+    between, steady = partial(_between, rng), rng.random() < 0.7
     vehicle = replace(
         _robot(rng)[0],
-        top_speed=between(0.18, 0.6),
+        top_speed=between(0.15, 0.5),
         acceleration=SLOW_ROBOT.acceleration * between(0.5, 2.0),
         cornering=SLOW_ROBOT.cornering * between(0.5, 2.0),
-        weave=between(0.03, 0.4),
+        weave=0.0 if steady else between(0.01, 0.4),
+        surge=0.0 if steady else between(0.05, 0.25),
         rattle=between(0.04, 0.8),
     )
-    return vehicle, between(0.15, 4.0)
+    return vehicle, between(0.25, 3.0)
 
 
 def _two_wheeler(rng: Generator) -> tuple[Vehicle, float]:
