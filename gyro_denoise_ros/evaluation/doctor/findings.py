@@ -36,9 +36,10 @@ def topics(bag: Bag, chosen: Mapping[str, str]) -> list[Finding]:
         Finding("topics", f"{name} is {topic} ({bag.topics[topic].count} messages)")
         for name, topic in chosen.items()
     ]
+    used = {part for topic in chosen.values() for part in (topic, *topic.split("+"))}
     for topic in bag.topics.values():
         fits = [f"--{each.option}-topic" for each in INPUTS if topic.msgtype in each.types]
-        if fits and topic.count and topic.name not in chosen.values():
+        if fits and topic.count and topic.name not in used:
             found.append(Finding("topics", f"not used: {topic.name}; see {', '.join(fits)}"))
     return found
 
