@@ -38,7 +38,10 @@ def run(args: Namespace) -> int:
         result = examine(bag, topics, settings, 60 * args.minutes)
     for finding in result.findings:
         print(f"{finding.grade:8}{finding.subject:10}{finding.text}")
-    _print_remapping(topics)
+    derived = {name: topic for name, topic in topics.items() if bag.topics[topic].derived}
+    _print_remapping({name: topic for name, topic in topics.items() if name not in derived})
+    for name, topic in derived.items():
+        print(f"On the robot, publish {topic} on {name} as the standard type: only bags convert.")
     grades = {finding.grade for finding in result.findings}
     if "fault" in grades:
         print("\nThis recording will not work, and no parameter corrects it.")

@@ -66,3 +66,12 @@ def test_a_real_bag_with_no_gravity_will_not_work(capsys):
 
 def test_a_missing_bag_is_refused(capsys, tmp_path):
     assert "nothing" in refusal(capsys, "check", tmp_path / "nothing")
+
+
+def test_an_imu_that_freezes_for_good_is_a_fault(capsys, tmp_path, drive):
+    frozen = drive.imu[np.arange(len(drive.imu))]
+    frozen.gyro[-500:], frozen.accel[-500:] = frozen.gyro[-500], frozen.accel[-500]
+    bag = bag_of(replace(drive, imu=frozen), tmp_path / "bag")
+    status, report, _ = gyro_denoise(capsys, "check", bag)
+    assert status == 1
+    assert "fault   run       the gyro or the accelerometer is frozen" in report

@@ -58,9 +58,9 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
         found.append(findings.gnss(start.aids))
     with_gyro = start.imu.gyro.any(axis=1) & (start.imu.gyro_variance[:, 0] != -1)
     if poses and len(imu) > with_gyro.sum() / 2:
-        loose = health_log.warning("motion")
+        faults = health_log.warning("motion"), *pipeline.intake.health.faults.values()
         found += [
-            Finding("run", line, "fault" if line == loose else "warning")
+            Finding("run", line, "fault" if line in faults else "warning")
             for line in health_log.conditions()
         ]
     else:
