@@ -28,10 +28,7 @@
 
   <test_depend>ament_index_python</test_depend>
   <test_depend>launch_pytest</test_depend>
-  <test_depend>python3-hypothesis</test_depend>
-  <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-scipy</test_depend>
 
   <export>
     <build_type>ament_python</build_type>
