@@ -5,10 +5,10 @@ from pathlib import Path
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.outages import Outage
-from gyro_denoise_ros.recordings.tables.text import Table, unit_in
+from gyro_denoise_ros.recordings.tables.text import Table, bracketed
 
 COLUMNS = {name: (name, f"{name}_s") for name in ("start", "duration")}
-SECONDS = ("", "s", "sec", "seconds")
+SECONDS = ("s", "sec", "seconds")
 TOTALS = ("total", "totals", "sum")
 
 
@@ -23,7 +23,7 @@ def read_outages(path: Path) -> list[Outage]:
     header = table.header(COLUMNS)
     places = [header.places(names)[0] for names in COLUMNS.values()]
     for place in places:
-        if unit_in(header.names[place]).lower() not in SECONDS:
+        if any(unit.lower() not in SECONDS for unit in bracketed(header.names[place])):
             raise InputError(f"{path}: the column {header.names[place]!r} must be in seconds")
     outages = []
     for line, cells in table.rows(header):
