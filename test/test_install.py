@@ -81,9 +81,7 @@ class Robot:
 
 @pytest.fixture(scope="module")
 def robot(tmp_path_factory):
-    root = tmp_path_factory.mktemp("robot")
-    yield Robot(root)
-    shutil.rmtree(root)
+    return Robot(tmp_path_factory.mktemp("robot"))
 
 
 @pytest.fixture(scope="module")
