@@ -147,7 +147,8 @@ def _high_pass(state: Floats, reading: Floats, rate: Floats, gain: float) -> flo
     """
     for c in range(3):
         state[_MEAN_ACCEL + c] += gain * (reading[c] - state[_MEAN_ACCEL + c])
-    up = state[_MEAN_ACCEL : _MEAN_ACCEL + 3]
+    # About the present vertical: one that leans into its turns has a mean rate about its own y.
+    up = state[_GRAVITY : _GRAVITY + 3] if gain < 1 else reading[:3]
     length = _length(up[0], up[1], up[2])
     turning = float(up[0] * reading[3] + up[1] * reading[4] + up[2] * reading[5]) / length
     for c in range(3):

@@ -5,7 +5,7 @@ import pytest
 
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.intake import Intake
-from gyro_denoise_ros.recordings.simulator import ImuModel, Leg, Scenario, simulate
+from gyro_denoise_ros.recordings.simulator import TWO_WHEELER, ImuModel, Leg, Scenario, simulate
 from gyro_denoise_ros.samples import GRAVITY, RawImu
 from gyro_denoise_ros.settings import Settings
 from gyro_denoise_ros.speed.front_end import DELAY, FrontEnd, Windows
@@ -51,6 +51,12 @@ def test_any_mounting_gives_vehicle_axes_without_gravity_or_bias(mounting):
 def test_a_bias_that_the_denoiser_has_left_does_not_tilt_gravity():
     drive = simulate(Scenario(legs=[Leg(60, 8)], imu=ImuModel(gyro_bias=0.02), slope=0.0))
     assert np.abs(windows_of(drive.imu).values[-1, :, :2].mean(axis=0)).max() < 0.2
+
+
+def test_leaning_into_turns_is_not_taken_for_a_gyro_bias():
+    legs = [Leg(3, 5), *[Leg(2, 5, 0.6), Leg(2, 5, -0.6)] * 15]
+    drive = simulate(Scenario(legs=legs, vehicle=TWO_WHEELER, gnss=None, slope=0.0))
+    assert np.abs(windows_of(drive.imu).values[-1, :, :3].mean(axis=0)).max() < 0.6
 
 
 def test_tf_gives_forward_from_its_arrival_however_the_stream_is_cut():
