@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gyro_denoise_ros.axes import axes_from
+from gyro_denoise_ros.axes import AxesFinder, axes_from
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.samples import (
-    FEATURES,
     GRAVITY,
+    TICK,
     Fix,
     GnssVelocity,
     Imu,
@@ -24,7 +24,6 @@ from gyro_denoise_ros.samples import (
     Speeds,
 )
 from gyro_denoise_ros.settings import Settings
-from gyro_denoise_ros.speed.adaptation import fitted_speed
 from gyro_denoise_ros.speed.speednet import SpeedNet
 
 
@@ -45,6 +44,7 @@ class Pipeline:
         self.denoiser = Denoiser(settings) if settings.use_denoiser else None
         self.speednet = SpeedNet(settings) if settings.use_speednet else None
         self.navigator = Navigator(settings, calibration)
+        self._seed_speednet([calibration.mounting()] if calibration else [])
 
     def add(self, aid: Message) -> None:
         """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""
@@ -91,5 +91,9 @@ def warm_up(settings: Settings) -> None:
         pipeline.add(Fix(stamp, stamp, 0.0, 10 + 1.8e-5 * count, 0.0, (0.01, 0.01, 0.01)))
         pipeline.add(GnssVelocity(stamp, stamp, (10.02, 0.0, 0.0)))
     pipeline.process(RawImu(stamps, stamps, gyro, accel, unknown, unknown))
-    axes_from(accel[0], gyro[0])
-    fitted_speed(pipeline.navigator.adaptation(), 0.0, np.zeros(FEATURES))
+    # What that drive did not reach: an aid's yaw, and the search for axes with no TF.
+    pipeline.navigator.fusion.filter.turned_before(0.0)
+    finder = AxesFinder()
+    finder.update(accel[0], gyro[0], TICK, 1.0, 0.0)
+    if not finder.knows_forward:
+        axes_from(accel[0], finder.rotation()[0])

@@ -23,6 +23,10 @@ GRAVITY = 9.80665
 TICK_NS = 100_000_000
 TICK = TICK_NS * 1e-9
 FEATURES = 64
+STANDING, FASTEST = 0.05, 120.0
+"""m/s: the range of a wheeled vehicle's speed."""
+
+MODES = "aligning", "aided", "dead reckoning", "fault"
 
 _B = TypeVar("_B", bound="Batch")
 
@@ -83,7 +87,7 @@ class Speeds(Batch):
     """SpeedNet's outputs, one row per tick, stamped as the sample that closed the tick."""
 
     speed: Floats
-    """Unsigned, m/s."""
+    """m/s. The network's has no sign; the navigator's adapted one has."""
     speed_variance: Floats
     """Large where the input is unlike anything that the network was trained on."""
     yaw_rate: Floats
@@ -109,10 +113,15 @@ class Poses(Batch):
     map_orientation: Floats
     map_covariance: Floats
     geodetic: Floats
-    """(n, 3) the antenna's latitude and longitude in degrees and its altitude, as the receiver
-    would have reported them at this stamp. NaN until georeferenced."""
+    """(n, 3) the antenna's latitude and longitude in degrees and its altitude. NaN until
+    georeferenced, and the altitude until one has been measured."""
     geodetic_covariance: Floats
     """(n, 3, 3) east, north, up."""
+    imu: Floats
+    """(n, 10) the sensor's orientation in the map, then its turn rate and specific force in its
+    own axes, less their biases."""
+    mode: Ints
+    """An index into `MODES`."""
 
 
 @dataclass(frozen=True)
@@ -164,6 +173,22 @@ class Heading(Message):
 
     yaw: float
     variance: float = 0.0
+
+
+@dataclass(frozen=True)
+class NetOutputs(Message):
+    """One row of `Speeds`, as the aids take it."""
+
+    speed: float
+    speed_variance: float
+    stop_probability: float
+    features: Floats
+
+    @classmethod
+    def of(cls, speeds: Speeds, row: int) -> "NetOutputs":
+        stamp, stop = speeds.stamp_ns.item(row), speeds.stop_probability.item(row)
+        speed, variance = speeds.speed.item(row), speeds.speed_variance.item(row)
+        return cls(stamp, stamp, speed, variance, stop, speeds.features[row].copy())
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.compiling import announcing
     from gyro_denoise_ros.evaluation.outages import Outage
     from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
-    from gyro_denoise_ros.navigation.calibration import save_calibration
+    from gyro_denoise_ros.navigation.calibration import NOTHING_PROVED, keep_calibration
     from gyro_denoise_ros.recordings.bag import stream_recording
     from gyro_denoise_ros.recordings.exports import export, track_kind
 
@@ -64,7 +64,8 @@ def run(args: Namespace) -> int:
     options.warn(replay.health_log.lines())
     start = f", starting from {warm}" if warm else ""
     print(f"{options.wrote(args.out)}: {replay.poses} poses{start}.")
-    if learned:
-        save_calibration(learned, replay.pipeline.navigator.calibration())
+    if learned and keep_calibration(learned, replay.pipeline.navigator.calibration()):
         print(f"Wrote {learned}.")
+    elif learned:
+        options.warn([f"{learned}: {NOTHING_PROVED}"])
     return 0

@@ -24,7 +24,7 @@ from gyro_denoise_ros.evaluation.scores import (
 )
 from gyro_denoise_ros.evaluation.survey import choose_outages, survey
 from gyro_denoise_ros.evaluation.tables import Table
-from gyro_denoise_ros.evaluation.verdict import DriveVerdict, drive_verdict, filter_verdict, typical
+from gyro_denoise_ros.evaluation.verdict import DriveVerdict, drive_verdict, typical
 from gyro_denoise_ros.inputs import INPUTS
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.pipeline import Pipeline
@@ -153,7 +153,7 @@ def _evaluate(job: Job) -> DriveResult:
             warm=job.calibration is not None,
             breaks=run.breaks,
         )
-        own = typical(map(filter_verdict, run.statuses or [pipeline.navigator.status()]))
+        own = typical(each.verdict for each in run.statuses or [pipeline.navigator.status()])
         verdict = drive_verdict(scores, own, outage_advice(scores, setup))
     else:
         failure = f"{job.bag}: nothing was scored: {'; '.join(gaps)}"

@@ -3,14 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from gyro_denoise_ros.evaluation.reference import CHI_SQUARED_95
 from gyro_denoise_ros.evaluation.scores import Score, percentile, summarise, within_reference_noise
 from gyro_denoise_ros.evaluation.tables import number
-from gyro_denoise_ros.navigation.status import Status
-
-Level = Literal["ok", "warn", "fault"]
+from gyro_denoise_ros.navigation.integrity.verdict import Level, Verdict
 
 LEVELS: tuple[Level, ...] = ("ok", "warn", "fault")
 TITLES = {"ok": "Good", "warn": "Use with care", "fault": "Do not rely on it"}
@@ -25,17 +22,6 @@ MOST_ADVICE = 2
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The filter's judgement of itself, with what to change, the most useful first."""
-
-    level: Level
-    summary: str
-    advice: tuple[str, ...] = ()
-    drift: float = math.nan
-    """As a share of the distance driven, by the filter's tests of itself."""
-
-
-@dataclass(frozen=True)
 class DriveVerdict:
     """The judgement of one bag, with at most `MOST_ADVICE` things to change."""
 
@@ -44,15 +30,6 @@ class DriveVerdict:
     advice: tuple[str, ...]
     self_test_drift: float | None
     """In percent, as the filter measured it on itself before the outages."""
-
-
-def filter_verdict(status: Status) -> Verdict:
-    """What the filter says of itself. `check` and `evaluate` both take it from here."""
-    if status.mode == "fault":
-        return Verdict("fault", "the filter is in a fault: see the warnings")
-    if status.mode == "aligning":
-        return Verdict("warn", "the filter has not aligned", ("Drive further with GNSS or poses.",))
-    return Verdict("ok", "the filter is running")
 
 
 def typical(verdicts: Iterable[Verdict]) -> Verdict:

@@ -10,6 +10,9 @@ from pyproj import Proj
 from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.samples import Floats
 
+NEAR = 300.0
+"""Metres within which the projection's scale and rotation are taken as constant."""
+
 
 class Earth:
     """Places in the plane are complex: x + iy. The map's z is height above `altitude`."""
@@ -36,6 +39,49 @@ class Earth:
         places[:, 1], places[:, 0] = self._projection(plane.real, plane.imag, inverse=True)
         places[:, 2] += self.altitude
         _face_east(*self._origin, self._turn, places, covariances)
+
+
+class MapFrame:
+    """What `map` is tied to: the datum, or the frame of the poses, or as yet nothing."""
+
+    def __init__(self, datum: tuple[float, ...]) -> None:
+        self.earth: Earth | None = None
+        self.has_altitude = len(datum) > 3 and math.isfinite(datum[3])
+        if datum:
+            yaw, altitude = datum[2] if datum[2:] else 0.0, datum[3] if self.has_altitude else 0.0
+            self.earth = Earth(datum[0], datum[1], altitude, yaw)
+        self.of_fixes = self.of_poses = self.by_hand = False
+        """Whether fixes, poses, or a pose that was set have placed the vehicle in it."""
+        self.east = self.earth.east(*datum[:2]) if self.earth else 1 + 0j
+        """One metre toward the east near the newest fix, in the plane."""
+        self._near = complex(math.inf)
+
+    @property
+    def georeferenced(self) -> bool:
+        return self.earth is not None and (self.of_fixes or self.of_poses or self.by_hand)
+
+    @property
+    def datum(self) -> tuple[float, ...]:
+        """Latitude, longitude, yaw and altitude, which is NaN until it is known."""
+        if not self.earth:
+            return ()
+        return *self.earth.datum[:3], self.earth.altitude if self.has_altitude else math.nan
+
+    @property
+    def east_yaw(self) -> float:
+        return cmath.phase(self.east)
+
+    def locate(self, latitude: float, longitude: float, altitude: float) -> tuple[complex, float]:
+        """A fix's place and height. The first sets what the datum leaves open."""
+        earth = self.earth = self.earth or Earth(latitude, longitude, 0.0, 0.0)
+        if not (self.has_altitude or math.isnan(altitude)):
+            earth = self.earth = Earth(*earth.datum[:2], altitude, earth.datum[2])
+            self.has_altitude = True
+        self.of_fixes, self.of_poses = True, False
+        place = earth.to_plane(latitude, longitude)
+        if abs(place - self._near) > NEAR:
+            self._near, self.east = place, earth.east(latitude, longitude)
+        return place, altitude - earth.altitude
 
 
 @kernel(error_model="numpy")

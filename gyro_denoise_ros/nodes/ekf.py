@@ -8,6 +8,7 @@ from std_srvs.srv import Empty, Trigger
 
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.messages.encode import POSE_TYPES
+from gyro_denoise_ros.navigation.calibration import NOTHING_PROVED
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.stage import StageNode
@@ -80,11 +81,14 @@ class EkfNode(StageNode):
             healths.append(self._exchange.describe(now))
         if self._calibration and self._calibration.failure:
             now.warnings["save"] = self._calibration.failure
-        if status.mode == "fault":  # Poses still flow, but they are wrong.
-            now.faults |= self._navigator.health.warnings
+        if (verdict := status.verdict).level != "ok":  # Poses flow even if they are wrong.
+            conditions = now.faults if verdict.level == "fault" else now.warnings
+            conditions["verdict"] = ": ".join((verdict.summary, *verdict.advice[:1]))
         faulty = self.rivals.present() or any(health.faults for health in (now, *healths))
         return healths, {
             "mode": "fault" if faulty else status.mode,
+            "verdict": verdict.summary,
+            "drift_percent": 100 * verdict.drift,
             "seconds_since_fix": status.seconds_since_fix,
             "metres_since_fix": status.metres_since_fix,
             "position_sigma": status.position_sigma,
@@ -120,9 +124,10 @@ class EkfNode(StageNode):
 
     def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if self._calibration:
-            self._calibration.save(self._navigator.calibration()).result()
+            self._calibration.save(calibration := self._navigator.calibration()).result()
             response.success = not self._calibration.failure
-            response.message = self._calibration.failure or f"saved {self._calibration.path}"
+            saved = f"saved {self._calibration.path}" if calibration.parts else NOTHING_PROVED
+            response.message = self._calibration.failure or saved
         else:
             response.message = "there is nowhere to save: set the calibration_file parameter"
         return response

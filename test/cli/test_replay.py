@@ -3,8 +3,10 @@
 import csv
 import json
 import re
+import shutil
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -61,7 +63,7 @@ def assert_ends_at_the_truth(latitude, longitude):
 
 
 def test_csv(replay, bag, tmp_path):
-    out = replay(bag, "track.csv", *params(tmp_path, frequency=2.0))
+    out = replay(bag, "track.csv", "--outage", "0:3", *params(tmp_path, frequency=2.0))
     rows = list(csv.DictReader(out.read_text().splitlines()))
     assert (rows[0]["latitude"], rows[0]["longitude"]) == ("", "")
     assert re.fullmatch(r"17000000(59\.9\d|60\.00)0{7}", rows[-1]["stamp"])
@@ -192,7 +194,15 @@ def test_bad_options(capsys, bag, tmp_path, option, value, cause):
     assert cause in refusal(capsys, "replay", bag, "--out", tmp_path / "a.csv", option, value)
 
 
-def test_calibration_is_saved_and_starts_the_next_drive_warm(replay, bag, tmp_path):
+def test_a_drive_that_proves_nothing_leaves_the_calibration_file_alone(replay, bag, tmp_path):
+    saved = shutil.copy(Path(__file__).parents[1] / "navigation/format_1.calibration", tmp_path)
+    before = Path(saved).read_bytes()
+    replay(bag, "track.csv", "--outage", "20:40", "--save-calibration", saved)
+    assert Path(saved).read_bytes() == before
+
+
+def test_calibration_is_saved_and_starts_the_next_drive_warm(replay, tmp_path):
+    bag = bag_of(first_seconds(150), tmp_path / "long")
     saved, kept = tmp_path / "saved", tmp_path / "kept"
     cold = replay(bag, "cold.csv", "--save-calibration", saved).read_text()
     warm = replay(bag, "warm.csv", "--calibration", saved).read_text()

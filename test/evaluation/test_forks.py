@@ -8,6 +8,7 @@ from support import bag_of, first_seconds, shared_path
 
 from gyro_denoise_ros import api
 from gyro_denoise_ros.api import Outage
+from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings import bag as reading
 from gyro_denoise_ros.recordings.bag import Recording, read_recording
 from gyro_denoise_ros.samples import Fix, GnssVelocity, WheelSpeed
@@ -44,7 +45,13 @@ def together(bag):
 def assert_equals_replay(estimate, cut, stamp):
     poses, _ = api.replay(cut, settings=EVERY_SAMPLE)
     (row,) = np.flatnonzero(poses.stamp_ns == stamp)
-    assert estimate[:2] == pytest.approx(poses.geodetic[row, :2], abs=1e-11)
+    recording, pipeline = read_recording(cut), Pipeline(EVERY_SAMPLE)
+    for aid in recording.aids:
+        pipeline.add(aid)
+    pipeline.process(recording.imu[recording.imu.stamp_ns <= stamp])
+    as_a_fix = pipeline.navigator.pose_at(stamp)  # On the receiver's clock, as `evaluate` has it.
+    assert estimate[:2] == pytest.approx(as_a_fix.geodetic[0, :2], abs=1e-11)
+    assert as_a_fix.map_position[0] == pytest.approx(poses.map_position[row], abs=1e-6)
     np.testing.assert_allclose(estimate[2], poses.geodetic_covariance[row, :2, :2], rtol=1e-3)
     return poses
 

@@ -10,7 +10,8 @@ from support import bag_of, first_seconds
 from gyro_denoise_ros import api
 from gyro_denoise_ros.evaluation.advice import Setup, ablation_advice, outage_advice
 from gyro_denoise_ros.evaluation.scores import Score, Summary
-from gyro_denoise_ros.evaluation.verdict import Verdict, drive_verdict, typical
+from gyro_denoise_ros.evaluation.verdict import drive_verdict, typical
+from gyro_denoise_ros.navigation.integrity.verdict import Verdict
 from gyro_denoise_ros.recordings.simulator import Leg, Scenario, simulate
 from gyro_denoise_ros.samples import Fix
 

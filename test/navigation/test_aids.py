@@ -8,7 +8,6 @@ from navigation.driving import BLOCK, drive_of, run, seconds, town
 
 from gyro_denoise_ros.recordings.simulator import ROBOT, ImuModel, Leg, Scenario, Wheels
 from gyro_denoise_ros.samples import WheelSpeed
-from gyro_denoise_ros.speed.adaptation import adapt, unfitted
 
 STRAIGHT = (Leg(6, 0), *BLOCK * 2, Leg(40, 12), Leg(40, 9), Leg(40, 13))
 """Nothing in its last two minutes shows the filter its speed."""
@@ -57,14 +56,13 @@ def test_speednet_owns_up_to_speeds_that_it_was_not_fitted_at():
 
 
 def test_speednet_adapts_to_a_robot_and_its_variance_is_honest():
-    drive = drive_of(Scenario(seed=4, duration=400, vehicle=ROBOT, tf=True))
+    drive = drive_of(Scenario(seed=4, duration=400, vehicle=ROBOT, tf=True, tunnels=((300, 999),)))
     pipeline = run(replace(drive, imu=drive.imu[:30000])).pipeline
     imu, raw = pipeline.sense(drive.imu[30000:])
-    fitted = adapt(pipeline.navigator.adaptation(), raw)
-    truth = np.abs(drive.truth.speed[30000:][imu.closes_tick])
-    assert np.abs(fitted.speed - truth).mean() < np.abs(raw.speed - truth).mean()
+    fitted = pipeline.navigator.process(imu, raw)[1]
+    truth = drive.truth.speed[30000:][imu.closes_tick]
+    assert np.abs(fitted.speed - truth).mean() < np.abs(raw.speed - abs(truth)).mean()
     assert 0.2 < np.mean((fitted.speed - truth) ** 2 / fitted.speed_variance) < 3
-    assert (adapt(unfitted(), raw).speed == raw.speed).all()
 
 
 @pytest.mark.parametrize("scale", [0.93, 1.3, 3.6, -1.0])

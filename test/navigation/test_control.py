@@ -33,7 +33,7 @@ def test_reset_starts_at_the_origin_and_keeps_the_vehicle():
     poses = before.pipeline.process(drive.imu[8300:8500]).poses
     assert np.abs(poses.odom_position).max() < 0.1
     assert np.abs(poses.map_position).max() < 3
-    assert before.navigator.calibration().parts["mount"].any()
+    assert before.navigator.calibration().parts["filter/mount"].any()
 
 
 def test_a_datum_that_is_passed_on_keeps_the_map():

@@ -51,7 +51,8 @@ def test_a_day_keeps_memory_flat_and_the_covariance_positive_definite():
         turn *= np.exp(1j * drive.truth.yaw[-1])
         assert abs(flat(*poses.geodetic[-1, :2]) - start) < 3
         assert np.linalg.eigvalsh(poses.map_covariance).min() > 0
-        covariance = pipeline.navigator._estimator.ekf.covariance
+        covariance = pipeline.navigator.fusion.filter.covariance
+        covariance = covariance[: (size := pipeline.navigator.fusion.filter.layout.size), :size]
         sigmas = np.sqrt(covariance.diagonal())
         np.linalg.cholesky(covariance / np.outer(sigmas, sigmas))
         sizes.append(len(pickle.dumps(pipeline.navigator)))

@@ -82,7 +82,7 @@ def test_a_frozen_fix_is_rejected_while_driving():
 def test_fixes_on_another_epoch_are_named_and_used_by_their_arrival():
     later = lambda fix: replace(fix, stamp_ns=fix.stamp_ns + 18 * 10**9)  # noqa: E731
     result = run(with_fixes(town(), 0, 999, later))
-    assert "gps/fix is stamped on another clock" in result.warnings["gps/fix clock"]
+    assert "fix messages are stamped on another clock" in result.warnings["fix clock"]
     assert result.error(30) < 2.5
 
 
@@ -141,6 +141,6 @@ def test_never_any_gnss():
 def test_a_mirrored_gyro_is_named():
     drive = town()
     result = run(replace(drive, imu=replace(drive.imu, gyro=drive.imu.gyro * [1, 1, -1])))
-    assert "opposite way to the GNSS course" in result.warnings["yaw_sign"]
+    assert "opposite way to the GNSS course" in result.navigator.status().verdict.summary
     assert result.navigator.status().mode == "fault"
     assert not run(drive).warnings

@@ -1,96 +1,160 @@
-"""Each Jacobian against finite differences."""
+"""Each Jacobian against central differences, entry by entry."""
 
 import copy
 
 import numpy as np
 import pytest
-from transforms3d.euler import euler2mat
+from transforms3d.euler import euler2mat, euler2quat
 
-from gyro_denoise_ros.navigation import kalman, measurements, state
-from gyro_denoise_ros.navigation.filter import Filter
-from gyro_denoise_ros.navigation.strapdown import take_sample
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.navigation.aid import Context
+from gyro_denoise_ros.navigation.aids import state_layout
+from gyro_denoise_ros.navigation.aids.common.speed import speed_measurement
+from gyro_denoise_ros.navigation.aids.constraints import Constraints, level_ground
+from gyro_denoise_ros.navigation.aids.gnss import Gnss
+from gyro_denoise_ros.navigation.aids.heading import HeadingAid
+from gyro_denoise_ros.navigation.aids.motion import DEPARTURE
+from gyro_denoise_ros.navigation.aids.pose import PoseAid
+from gyro_denoise_ros.navigation.aids.stops import Stops
+from gyro_denoise_ros.navigation.aids.wheels import DELAY, Wheels
+from gyro_denoise_ros.navigation.earth import MapFrame
+from gyro_denoise_ros.navigation.filter import kalman
+from gyro_denoise_ros.navigation.filter.layout import (
+    ATTITUDE,
+    CAPACITY,
+    DRIVING,
+    FIX_DELAY,
+    GYRO_BIAS,
+    ODOM,
+    POSITION,
+    VELOCITY,
+)
+from gyro_denoise_ros.navigation.filter.state import LOG_TICKS
+from gyro_denoise_ros.navigation.filter.steps import SKIP, Position
+from gyro_denoise_ros.navigation.fusion import Fusion, Sensor
+from gyro_denoise_ros.samples import GnssVelocity, PoseFix
+from gyro_denoise_ros.settings import Settings
+
+LAYOUT, NUDGE, AGE = state_layout(), 1e-5, 0.47
 
 
 def ride(ekf, ticks):
     """A climbing turn, speeding up."""
-    gyro = tuple(ekf.mount.T @ [0.01, -0.02, 0.3])
-    accel = tuple(ekf.mount.T @ [0.9, 2.5, 9.8])
+    readings = *ekf.mount.T @ [0.03, -0.02, 0.3], *ekf.mount.T @ [0.9, 2.5, 9.8]
     for _ in range(ticks):
-        for sample in range(1, 11):
-            take_sample(ekf.core, gyro, accel, 0.01, ekf.time + sample / 100)
-        ekf.close_tick(ekf.time + 0.1)
+        ekf.integrate(np.array([(*readings, 0.01, ekf.time + i / 100) for i in range(1, 11)]))
+        ekf.predict(ekf.time + 0.1)
 
 
-@pytest.fixture(params=range(3))
-def ekf(request):
+@pytest.fixture(scope="module", params=range(2))
+def fusion(request):
     rng = np.random.default_rng(request.param)
-    ekf = Filter()
-    ekf.mount[:] = euler2mat(*rng.uniform(-3, 3, 3))
-    ekf.attitude[:] = euler2mat(0.05, -0.08, rng.uniform(-3, 3)) @ ekf.mount
-    ekf.core["credit"] = 1.0
-    for index, prior in state.PRIORS.items():
-        ekf.x[index : index + len(prior.sigma)] = rng.normal(0, prior.sigma) / 3
+    context = Context(Settings(), LAYOUT, MapFrame(()), Health())
+    fusion = Fusion(context, Sensor(euler2mat(*rng.uniform(-3, 3, 3))))
+    ekf = fusion.filter
+    for block in LAYOUT.blocks[4:]:
+        ekf.reset(LAYOUT[block], block.sigma, rng.normal(0, block.sigma) / 3)
     ekf.restart_history(0.0, np.zeros(6))
+    ekf.level(ekf.mount.T @ euler2mat(0.05, -0.08, 0.0)[2], 0.1)
+    ekf.set_heading(rng.uniform(-3, 3), 0.1)
     ekf.set_speed(9.0, 1.0)
     ride(ekf, 15)
-    return ekf
+    return fusion
 
 
-def nudged(ekf, index, size):
+def nudged(ekf, state, size):
     other = copy.deepcopy(ekf)
-    kalman.inject(other.core, size * np.eye(state.STATES)[index])
+    kalman.inject(other.cores[0], size * np.eye(CAPACITY)[state])
+    other._refresh()
     return other
 
 
-@pytest.mark.parametrize(
-    ("model", "arguments", "tolerance"),
-    [
-        (measurements.axle_velocity, (), 1e-5),
-        (measurements.antenna_position, (0.47, (1.0, 2.0, 3.0)), 0.06),
-        (measurements.antenna_velocity, (0.47,), 0.15),
-    ],
-)
-def test_measurements(ekf, model, arguments, tolerance):
-    def slope(index):
-        high, low = (model(nudged(ekf, index, e).held, *arguments)[0] for e in (1e-5, -1e-5))
-        return np.subtract(high, low) / 2e-5
-
-    numeric = np.column_stack([slope(index) for index in range(state.STATES)])
-    _, variances = model(ekf.held, *arguments)
-    np.testing.assert_allclose(ekf.rows, numeric, atol=tolerance)
-    np.testing.assert_allclose(variances, np.diag(ekf.rows @ ekf.covariance @ ekf.rows.T))
+def wheels(fusion, ekf):
+    """With the reading that the filter expects, at which the scale's entry is exact."""
+    aid = fusion.aid(Wheels)
+    at_zero, at_one = (aid.model(fusion.filter, speed, AGE).residual[0] for speed in (0.0, 1.0))
+    return aid.model(ekf, at_zero / (at_zero - at_one), AGE)
 
 
-def test_dynamics(ekf):
-    ours = copy.deepcopy(ekf)
-    ride(ours, 1)
-    velocity = ours.x[3:6]
-
-    def error_after(index):
-        other = nudged(ekf, index, 1e-5)
-        ride(other, 1)
-        turn = other.attitude @ ours.attitude.T
-        angles = (turn - turn.T)[[2, 0, 1], [1, 2, 0]] / 2
-        delay = other.x[state.FIX_DELAY] - ours.x[state.FIX_DELAY]
-        position = other.x[:3] - ours.x[:3] + delay * velocity
-        return np.concatenate([position, other.x[3:6] - turn @ velocity, angles]) / 1e-5
-
-    numeric = np.column_stack([error_after(index) for index in range(state.DRIVING)])
-    transition = np.eye(9, state.DRIVING) + ours.core["dynamics"][:9]
-    np.testing.assert_allclose(transition, numeric, atol=0.02, rtol=0.02)
+def fix(fusion, ekf):
+    position = Position("gnss", 0.0, 3 + 4j, 5.0, 0.5, 1.0)
+    miss, rise, rows = fusion.aid(Gnss).positions.model(ekf, position, AGE)
+    return "fix", (miss.real, miss.imag, rise), rows, (1.0,) * 3
 
 
-def test_a_correction_is_the_textbook_one_but_leaves_odom_alone(ekf):
-    ekf.look()
-    before, rows = ekf.covariance.copy(), ekf.rows.copy()
-    x = ekf.x.copy()
-    gain = before @ rows.T @ np.linalg.inv(rows @ before @ rows.T + np.diag([0.1, 0.2, 0.3]))
-    ekf.correct((0.1, -0.2, 0.05), (0.1, 0.2, 0.3))
-    expected, odom = before - gain @ rows @ before, slice(state.ODOM, state.MOVING)
-    expected[odom, odom] = before[odom, odom]
-    np.testing.assert_allclose(ekf.covariance[6:, 6:], expected[6:, 6:], atol=1e-9)
-    assert (ekf.covariance == ekf.covariance.T).all()
-    np.testing.assert_allclose(
-        (ekf.x - x)[state.MOVING :], gain[state.MOVING :] @ [0.1, -0.2, 0.05]
+def pose_step(fusion, ekf):
+    old = PoseFix(0, 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))
+    new = PoseFix(0, 0, (5.0, 0.4, 0.0), tuple(np.roll(euler2quat(0, 0, 0.15), -1)))
+    measurement = fusion.aid(PoseAid).step_model(ekf, old, new, AGE, 0.5)
+    return measurement._replace(variance=(1.0, SKIP, SKIP))  # Its turn has a test of its own.
+
+
+MODELS = {
+    "constraints": lambda fusion, ekf: fusion.aid(Constraints).model(ekf),
+    "ground": lambda _, ekf: level_ground(ekf, 1.0),
+    "stop": lambda fusion, ekf: fusion.aid(Stops).velocity_model(ekf, 1.0),
+    "zero rate": lambda fusion, ekf: fusion.aid(Stops).rate_model(ekf, 1.0),
+    "learned speed": lambda _, ekf: speed_measurement(
+        ekf, "", 5 - ekf.speed, LAYOUT[DEPARTURE], 0.7, 1.0
+    ),
+    "heading": lambda fusion, ekf: fusion.aid(HeadingAid).yaws.model(
+        ekf, fusion.filter.heading(), 1.0, AGE
+    ),
+    "wheels": wheels,
+    "pose step": pose_step,
+    "fix": fix,
+    "gnss velocity": lambda fusion, ekf: fusion.aid(Gnss).velocity_model(
+        ekf, GnssVelocity(0, 0, (1.0, 2.0, 3.0)), AGE
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_measurements(fusion, name):
+    ekf, model = fusion.filter, MODELS[name]
+    _, _, jacobian, variances, *_ = model(fusion, ekf)
+    rows = [row for row, variance in enumerate(variances) if variance != SKIP]
+    jacobian = jacobian[rows].copy()
+    numeric = np.zeros_like(jacobian)
+    for state in range(LAYOUT.size):
+        nudge = 0.2 if state == LAYOUT[DELAY] else NUDGE  # That slope is taken over four ticks.
+        low, high = (model(fusion, nudged(ekf, state, size))[1] for size in (-nudge, nudge))
+        numeric[:, state] = np.subtract(low, high)[rows] / (2 * nudge)
+    np.testing.assert_allclose(jacobian, numeric, rtol=0.02, atol=2e-4)
+
+
+def test_the_turn_between_two_poses_shows_the_gyros_bias(fusion):
+    pose, turns = PoseFix(0, 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)), []
+    for state in range(GYRO_BIAS, GYRO_BIAS + 3):
+        models = []
+        for size in -NUDGE, NUDGE:
+            ride(other := nudged(fusion.filter, state, size), 10)
+            models.append(fusion.aid(PoseAid).step_model(other, pose, pose, AGE, 0.5))
+        turns.append((models[0].residual[1] - models[1].residual[1]) / (2 * NUDGE))
+    np.testing.assert_allclose(models[0].jacobian[1, GYRO_BIAS : GYRO_BIAS + 3], turns, atol=0.025)
+
+
+def difference(one, other):
+    """The error that takes `other` to `one`, in position, velocity and attitude."""
+    turn = one.attitude @ other.attitude.T
+    angles = (
+        np.array([turn[2, 1] - turn[1, 2], turn[0, 2] - turn[2, 0], turn[1, 0] - turn[0, 1]]) / 2
     )
-    assert (ekf.x[odom] == x[odom]).all()
+    velocity = other.x[VELOCITY:ATTITUDE]
+    shift = one.x[POSITION:VELOCITY] - other.x[POSITION:VELOCITY]
+    shift += velocity * (one.x[FIX_DELAY] - other.x[FIX_DELAY])
+    return np.concatenate([shift, one.x[VELOCITY:ATTITUDE] - turn @ velocity, angles])
+
+
+def test_the_transition(fusion):
+    """Each state's column, to within what a tick's first-order steps leave out."""
+    plain = copy.deepcopy(fusion.filter)
+    ride(plain, 1)
+    core = plain.cores[0]
+    transition = core["transitions"][(core["logged_ticks"] - 1) % LOG_TICKS][:ODOM]
+    for state in (*range(ODOM), *range(GYRO_BIAS, DRIVING)):
+        ride(other := nudged(fusion.filter, state, NUDGE), 1)
+        numeric = difference(other, plain) / NUDGE - np.eye(ODOM, DRIVING)[:, state]
+        for block in slice(0, 3), slice(3, 6), slice(6, 9):
+            limit = 0.03 * np.abs(numeric[block]).max() + (0.015 if block.start == 0 else 1e-4)
+            assert np.abs(transition[block, state] - numeric[block]).max() < limit, state

@@ -24,6 +24,10 @@ def nose_error(result, angles):
     return np.degrees(np.arccos(min(learned[0] @ euler2mat(*angles)[0], 1)))
 
 
+def verdict_of(result):
+    return result.navigator.status().verdict.summary
+
+
 def told(drive, angles, delay=0.0):
     when = int(drive.imu.stamp_ns[0] + delay * 1e9)
     tf = Mounting(when, when, tuple(np.roll(euler2quat(*angles), -1)), (0.0, 0.0, 0.0))
@@ -86,7 +90,7 @@ def test_an_imu_that_is_knocked_while_driving_is_learned_again(angles):
     for part in (imu.gyro, imu.accel):
         part[after] = part[after] @ euler2mat(*angles)
     result = run(replace(drive, imu=imu))
-    assert result.counts["imu_moved"] + result.counts["remounted"] > 0
+    assert result.counts["imu_moved"] + result.counts["mounting_reset"] > 0
     assert nose_error(result, angles) < 2
     assert result.speed_error(210) < 0.5
 
@@ -95,9 +99,7 @@ def test_a_start_on_a_straight_road_says_that_forward_is_unknown_until_a_turn():
     legs = (Leg(50, 20), Leg(10, 12, 0.15), Leg(10, 15, -0.1), Leg(30, 20))
     vehicle = replace(TOWN.vehicle, weave=0.0)
     drive = town(legs=legs, vehicle=vehicle, imu=ImuModel(mounting=(0, 0, 1.5)), tf=False)
-    assert (
-        "which way the IMU faces" in run(replace(drive, imu=drive.imu[:4900])).warnings["forward"]
-    )
+    assert "which way the IMU faces" in verdict_of(run(replace(drive, imu=drive.imu[:4900])))
     result = run(drive)
-    assert "forward" not in result.warnings
+    assert "which way" not in verdict_of(result)
     assert result.speed_error(90) < 0.5

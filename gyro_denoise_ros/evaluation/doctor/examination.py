@@ -8,7 +8,6 @@ import numpy as np
 from gyro_denoise_ros.evaluation.doctor import findings
 from gyro_denoise_ros.evaluation.doctor.findings import Finding
 from gyro_denoise_ros.evaluation.health_log import HealthLog
-from gyro_denoise_ros.evaluation.verdict import filter_verdict
 from gyro_denoise_ros.intake import Intake
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.pipeline import Pipeline
@@ -69,7 +68,7 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
     if counts := health_log.counts():
         found.append(Finding("counts", counts))
     if poses:
-        found += findings.verdict(filter_verdict(pipeline.navigator.status()))
+        found += findings.verdict(pipeline.navigator.status().verdict)
     return Examination(found, parameters)
 
 

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from transforms3d.euler import quat2euler
 
-from gyro_denoise_ros.evaluation.verdict import Verdict
 from gyro_denoise_ros.inputs import INPUTS
 from gyro_denoise_ros.intake.clock import LONGEST_BRIDGED_GAP, PLAIN_GAP
+from gyro_denoise_ros.navigation.integrity.verdict import Verdict
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.recordings.reference_speed import WORST_SIGMA, is_good
 from gyro_denoise_ros.recordings.storage import Bag
@@ -99,12 +99,9 @@ def gnss(aids: Sequence[Message]) -> Finding:
 
 def verdict(last: Verdict) -> list[Finding]:
     """What the filter says of itself at the end, what to change, and the drift to expect."""
-    grade: Grade = "warning" if last.level == "warn" else last.level
+    grade: Grade = "fault" if not last.usable else "ok" if last.level == "ok" else "warning"
     found = [Finding("verdict", last.summary, grade)]
     found += [Finding("advice", advice, grade) for advice in last.advice]
-    if np.isfinite(last.drift):
-        text = f"expect about {100 * last.drift:.1f} % of the distance, by the filter's self-tests"
-        found.append(Finding("drift", text))
     return found
 
 

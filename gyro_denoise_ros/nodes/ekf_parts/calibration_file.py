@@ -4,7 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.files import user_path
-from gyro_denoise_ros.navigation.calibration import Calibration, load_calibration, save_calibration
+from gyro_denoise_ros.navigation.calibration import Calibration, keep_calibration, load_calibration
 
 
 class CalibrationFile:
@@ -27,7 +27,7 @@ class CalibrationFile:
 
     def _write(self, calibration: Calibration) -> None:
         try:
-            save_calibration(self.path, calibration)
+            keep_calibration(self.path, calibration)
             self.failure = ""
         except InputError as error:
             self.failure = f"calibration_file: {error}"

@@ -1,0 +1,54 @@
+"""A learned guess of the speed: how large its errors are, and how long they last."""
+
+import math
+
+import numpy as np
+
+from gyro_denoise_ros.navigation.filter.steps import SKIP, Measurement
+from gyro_denoise_ros.navigation.filter.view import View
+from gyro_denoise_ros.samples import Floats
+
+PERIOD = 10
+"""Ticks between measurements."""
+MEMORY = 40
+"""Stretches of smoothed speed."""
+LEAST_SLOW = 0.3
+"""The share of a stretch's mean squared error that is always taken to last."""
+_COUNT, _MEAN_SQUARE, _PRODUCT, _WITHIN = range(4)
+
+
+class Errors:
+    """Splits errors into a part that lasts from one stretch to the next, and one that does not."""
+
+    def __init__(self) -> None:
+        self.record = np.zeros(4)
+        self._previous = math.nan
+
+    @property
+    def count(self) -> float:
+        return self.record.item(_COUNT)
+
+    def learn(self, errors: Floats) -> None:
+        """Take those of one stretch. Later ones weigh more, since the guess improves."""
+        record, mean = self.record, float(errors.mean())
+        count = record[_COUNT] = min(record[_COUNT] + 1, 2 * MEMORY)
+        product = mean * (mean if math.isnan(self._previous) else self._previous)
+        record[1:] += 2 / (count + 1) * ((mean**2, product, errors.var()) - record[1:])
+        self._previous = mean
+
+    def variances(self) -> tuple[float, float]:
+        """Of the lasting part, and of each measurement's own. A short record widens both."""
+        count, square, product, within = self.record.tolist()
+        slow = min(max(product, LEAST_SLOW * square), square)
+        caution = 1 + 3 / max(count, 1.0)
+        return caution * slow, caution * max(10 * (square - slow), 2 * within)
+
+
+def speed_measurement(
+    view: View, name: str, residual: float, state: int, slow: float, white: float
+) -> Measurement:
+    """Of the speed plus `slow` times the error in `state`. `residual` leaves that error out."""
+    rows = view.axle_jacobian[:1].copy()
+    rows[0, state] = slow
+    residual -= slow * view.x.item(state)
+    return Measurement(name, (residual, 0.0, 0.0), rows, (white, SKIP, SKIP))

@@ -1,0 +1,95 @@
+"""Wheels roll: the non-steering axle moves neither sideways nor up, on near-level ground."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gyro_denoise_ros.navigation.aid import Aid, Context
+from gyro_denoise_ros.navigation.filter.layout import (
+    ATTITUDE,
+    CAPACITY,
+    FIXED,
+    MOUNT,
+    VELOCITY,
+    Noise,
+)
+from gyro_denoise_ros.navigation.filter.steps import SKIP, Inflation, Measurement, Step, Strain
+from gyro_denoise_ros.navigation.filter.view import View
+
+
+@dataclass(frozen=True)
+class Tuning:
+    sigma: float = 0.1
+    """m/s in each tick, until the data say otherwise."""
+    share: float = 0.01
+    """Of the speed: passing angles between the body and its path."""
+    cornering: float = 0.03
+    """m/s per m/s²: side slip that no state holds."""
+    swing: float = 0.5
+    """m: the sigma of the point about which the body rocks."""
+    strain_memory: float = 2.0
+    """Seconds: longer than a skid."""
+    strained: float = 3.0
+    """Sigmas of mean innovation that only a sensor turned on its mount explains."""
+    knock: float = 0.1
+    """rad: the sigma of that turn."""
+    slope: float = 0.4
+    """rad, each second: a slope of 5 % that lasts half a minute, as if it were white."""
+
+
+TUNING = Tuning()
+SIDE, LIFT = Noise("side", 0.1, 10.0, 25.0), Noise("lift", 0.1, 10.0, 25.0)
+"""Their margins are large, since the errors of ticks are far from independent."""
+
+
+class Constraints(Aid):
+    name, order, noises = "constraints", 20, (SIDE, LIFT)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._noises = FIXED, context.layout[SIDE], context.layout[LIFT]
+        self._strain = 0j
+
+    def measure(self, view: View) -> Iterator[Step]:
+        if view.stopped:
+            return
+        measurement = self.model(view)
+        (_, left, up), (_, side, lift) = measurement.residual, measurement.variance
+        _, left_variance, up_variance = view.axle_variance.tolist()
+        pull = complex(
+            left / math.sqrt(side * view.factor.item(self._noises[1]) + left_variance),
+            up / math.sqrt(lift * view.factor.item(self._noises[2]) + up_variance),
+        )
+        pull *= min(3 * TUNING.strained / (abs(pull) + 1e-9), 1.0)
+        self._strain += min(view.tick.duration / TUNING.strain_memory, 1.0) * (pull - self._strain)
+        if abs(self._strain) > TUNING.strained:
+            self._strain = 0j
+            self.context.health.counts["mounting_reset"] += 1
+            yield Strain()
+            yield Inflation(MOUNT, (TUNING.knock,) * 2)
+            yield Inflation(ATTITUDE, (TUNING.knock / 10, TUNING.knock / 10, TUNING.knock))
+            yield Inflation(VELOCITY, (TUNING.knock * abs(view.speed),) * 3)
+        yield measurement
+        if view.ticks % 10 == 0:
+            yield level_ground(view, TUNING.slope)
+
+    def model(self, view: View) -> Measurement:
+        speed, left, up = view.axle.tolist()
+        roll_rate, pitch_rate, yaw_rate = view.tick.rate
+        both = TUNING.sigma**2 + (TUNING.share * speed) ** 2
+        side = both + (TUNING.swing * roll_rate) ** 2 + (TUNING.cornering * speed * yaw_rate) ** 2
+        variances = SKIP, side, both + (TUNING.swing * pitch_rate) ** 2
+        return Measurement(
+            "constraints", (0.0, -left, -up), view.axle_rows, variances, self._noises
+        )
+
+
+def level_ground(view: View, sigma: float) -> Measurement:
+    """The nose points neither up nor down."""
+    rows = np.zeros((1, CAPACITY))
+    (east, north, rise), left, up = (view.mount @ view.attitude.T).tolist()
+    rows[0, ATTITUDE], rows[0, ATTITUDE + 1] = north, -east
+    rows[0, MOUNT], rows[0, MOUNT + 1] = up[2], -left[2]
+    return Measurement("ground", (-rise, 0.0, 0.0), rows, (sigma**2, SKIP, SKIP))

@@ -1,0 +1,261 @@
+"""Decides when the filter should start again from the recent past, and from what."""
+
+import math
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from transforms3d.quaternions import quat2mat
+
+from gyro_denoise_ros.axes import AxesFinder, axes_from
+from gyro_denoise_ros.health import Health
+from gyro_denoise_ros.navigation.alignment.chords import fix_table, scatter
+from gyro_denoise_ros.navigation.alignment.fit import Fit, fit_alignment
+from gyro_denoise_ros.navigation.alignment.window import (
+    ACCEL,
+    DURATION,
+    TICKS,
+    TIME,
+    Interval,
+    first_push,
+    new_window,
+    settled_from,
+    summaries,
+)
+from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
+from gyro_denoise_ros.navigation.fusion import Fusion, Sensor
+from gyro_denoise_ros.samples import FASTEST, TICK, Floats, Message, Mounting
+
+
+@dataclass(frozen=True)
+class Tuning:
+    levelling: float = 0.75
+    """Seconds of samples from which the first tilt is taken."""
+    unaligned_pause: float = 0.1
+    """Between fits, as a share of the time that they have failed for."""
+    pause: float = 8.0
+    """Seconds between fits that check an aligned filter."""
+    same: float = 0.4
+    """rad within which two mountings or headings are the same one."""
+    scarred: float = 0.2
+    """rad of mounting, or seconds of clock offset, that the filter's linear model can take up."""
+    toppled: float = 0.9
+    """rad of tilt that no vehicle keeps up, and that no TF to the nearest axis is off by."""
+    hardest_push: float = 7.0
+    """m/s², likewise."""
+    patience: float = 3.0
+    """Seconds."""
+    better: float = 0.7
+    """The misfit by which a rival must beat a filter that has proved itself."""
+
+
+TUNING = Tuning()
+
+
+class Proposal(NamedTuple):
+    intervals: list[Interval]
+    sensor: Sensor
+    up: Floats
+    """At their start, in the sensor's axes."""
+    fit: Fit | None = None
+    margin: float = -math.inf
+    """The misfit by which it must beat the running filter."""
+
+
+def agree(one: Sensor, other: Sensor, sigma: float = 0.0) -> bool:
+    """Whether what was learned with one holds for the other."""
+    forward, _, up = np.sum(one.mount * other.mount, axis=1).tolist()
+    gains = one.accel_gain == other.accel_gain and abs(one.gyro_gain / other.gyro_gain - 1) < 0.15
+    facing = forward >= math.cos(min(TUNING.same + 2 * sigma, math.pi))
+    return bool(gains and facing and up > math.cos(TUNING.same))
+
+
+class Aligner:
+    def __init__(self, health: Health) -> None:
+        self.window = new_window()
+        self.tf: Mounting | None = None
+        self.unaligned_for = self.fix_scatter = 0.0
+        self._health, self._axes = health, AxesFinder()
+        self._next = self._toppled = self._failed_for = 0.0
+        self._settled = self._told = self._unread = self._pulled_away = False
+
+    def tell(self, tf: Mounting) -> None:
+        self._told |= tf.imu_orientation != (self.tf and self.tf.imu_orientation)
+        self.tf = tf
+
+    def interrupt(self) -> None:
+        """What is in the window does not lead up to what comes next."""
+        self.window.clear()
+        self._axes = AxesFinder()
+        self._next = self._toppled = self._failed_for = 0.0
+
+    def follow(self, fusion: Fusion, messages: list[tuple[Message, float]]) -> None:
+        """Keep the tick that has just been fused."""
+        ekf = fusion.filter
+        tick, (gyro_gain, accel_gain) = ekf.tick, ekf.gains
+        (p, q, r), (x, y, z) = tick.gyro, tick.accel
+        readings = (
+            p / gyro_gain,
+            q / gyro_gain,
+            r / gyro_gain,
+            x * accel_gain,
+            y * accel_gain,
+            z * accel_gain,
+        )
+        summary = ekf.time, tick.duration, *readings, not ekf.stopped
+        self.window.append(Interval(summary, tick.samples, messages, fusion.sightings))
+        self._unread |= bool(fusion.sightings)
+        fusion.sightings = []
+        self._next -= tick.duration
+        if not fusion.forward_known and not ekf.aligned:
+            known = ekf.taught and fusion.running
+            speed, rate = (
+                (ekf.speed, (ekf.gained[-1] - ekf.gained[-2]) / TICK) if known else (math.nan, 0.0)
+            )
+            self._axes.update(np.array(tick.accel), np.array(tick.gyro), tick.duration, speed, rate)
+        driving = fusion.monitor.hearing and ekf.surely_moves()
+        self.unaligned_for = 0.0 if ekf.aligned else self.unaligned_for + tick.duration * driving
+
+    def toppled(self, fusion: Fusion) -> bool:
+        """Whether the filter's motion has for seconds been that of no vehicle."""
+        ekf = fusion.filter
+        upright = ekf.attitude[2] @ ekf.mount[2] > math.cos(TUNING.toppled)
+        upright = upright and math.hypot(*ekf.tick.acceleration) < TUNING.hardest_push
+        self._toppled = max(self._toppled + ekf.tick.duration * (-1 if upright else 1), 0.0)
+        return self._toppled > TUNING.patience or not abs(ekf.speed) < FASTEST
+
+    def propose(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
+        """`saved` and `offset` are from the calibration."""
+        if not fusion.running:
+            if len(self.window) * TICK < TUNING.levelling:
+                return None
+            return self._from_gravity(saved)
+        if self._told:
+            self._told = False
+            if not fusion.forward_known:
+                return self._from_gravity(saved)
+            self.check_tf(fusion.sensor)
+        if not (fusion.forward_known or fusion.filter.aligned) and (found := self._guess(fusion)):
+            return self._from_gravity(found)
+        return self._from_fixes(fusion, saved, offset) if self._unread and self._next <= 0 else None
+
+    def _guess(self, fusion: Fusion) -> Sensor | None:
+        """Another forward axis, from the IMU alone: by its turns, or else by pulling away."""
+        sensor = fusion.sensor
+        if self._axes.knows_forward:
+            mount = axes_from(sensor.mount[2], self._axes.rotation()[0])
+            found = sensor._replace(mount=mount, forward_known=True)
+            fusion.forward_known = agree(found, sensor)
+            return None if fusion.forward_known else found
+        if self._pulled_away or fusion.filter.stopped:
+            return None
+        push = first_push(summaries(list(islice(reversed(self.window), 50))[::-1]))
+        if push is None:
+            return None
+        self._pulled_away = True
+        found = sensor._replace(mount=axes_from(sensor.mount[2], sensor.accel_gain * push))
+        return None if agree(found, sensor) else found
+
+    def _from_gravity(self, saved: Sensor | None) -> Proposal | None:
+        intervals, table = self._recent(-math.inf)
+        up = table[:, DURATION] @ table[:, ACCEL]
+        if not np.linalg.norm(up) > 1e-3:
+            return None
+        prior = self._prior(up, saved)
+        up *= prior.accel_gain if prior else 1.0
+        mount = axes_from(up, prior.mount[0] if prior else np.zeros(3))
+        sensor = prior._replace(mount=mount) if prior else Sensor(mount)
+        self.check_tf(sensor)
+        return Proposal(intervals, sensor, mount[2])
+
+    def _from_fixes(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
+        ekf, trouble = fusion.filter, fusion.monitor.trouble_began()
+        self._unread, self._next = False, TUNING.pause
+        if ekf.aligned and self._settled and trouble is None:
+            return None
+        fit = None
+        for since in (trouble - 2 * TUNING.patience, -math.inf) if trouble else (-math.inf,):
+            intervals, table = self._recent(since)
+            sightings = [each for interval in intervals for each in interval.sightings]
+            positions = [
+                s.position for s in sightings if s.position.source == fusion.monitor.source
+            ]
+            if len(positions) > 2:
+                fixes = fix_table(positions)
+                self.fix_scatter = scatter(fixes) / float(np.median(fixes[:, 3]))
+                prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
+                if fit := fit_alignment(table, fixes, prior, offset):
+                    break
+        if fit is None:
+            self._failed_for += (pause := max(TUNING.unaligned_pause * self._failed_for, 0.5)) * (
+                not ekf.stopped
+            )
+            self._next = (
+                TUNING.pause if ekf.aligned else min(pause, TUNING.pause) + 1.5 * ekf.stopped
+            )
+            return None
+        self._failed_for = 0.0
+        proposal = Proposal(intervals, fit.sensor, fit.sensor.mount[2], fit)
+        if not ekf.aligned:
+            return proposal
+        turned = abs(math.remainder(fit.newest_heading - ekf.heading(), math.tau))
+        same = agree(fit.sensor, fusion.sensor, fit.forward_sigma)
+        same = same and turned < TUNING.same + 3 * fit.heading_sigma
+        same = same and abs(fit.offset - ekf.x[FIX_DELAY]) < TUNING.same + TICK
+        if trouble is not None or (not same and fusion.self_test.passed > 2):
+            self._next *= 2
+            return proposal._replace(margin=TUNING.better / (1 if same or trouble is None else 3))
+        # A filter that began far from where it has ended was linearised badly, and keeps the scars.
+        began, delay = fusion.beginning
+        moved = min(began[0] @ ekf.mount[0], ekf.mount[0] @ fit.sensor.mount[0]) < math.cos(
+            TUNING.scarred
+        )
+        scarred = len(self.window) < TICKS and (moved or abs(delay - fit.offset) > TUNING.scarred)
+        if not same or scarred or fit.sensor.forward_known > fusion.forward_known:
+            self._next = max(self._next, len(self.window) * TICK / 4)
+            if same and ekf.mount[0] @ fit.sensor.mount[0] > math.cos(fit.forward_sigma):
+                proposal = proposal._replace(
+                    sensor=fit.sensor._replace(mount=axes_from(proposal.up, ekf.mount[0].copy()))
+                )
+            return proposal._replace(
+                margin=0.0 if same and fusion.forward_known else -TUNING.better / 3
+            )
+        self._settled = fit.decisive and len(self.window) == TICKS
+        return None
+
+    def _recent(self, since: float) -> tuple[list[Interval], Floats]:
+        intervals = [each for each in self.window if each.summary[TIME] >= since] or list(
+            self.window
+        )
+        table = summaries(intervals)
+        first = settled_from(table)
+        return intervals[first:], table[first:]
+
+    def _prior(self, accel: Floats, saved: Sensor | None, *, strict: bool = True) -> Sensor | None:
+        """The calibration, or else TF, unless gravity contradicts it."""
+        up = accel / np.linalg.norm(accel)
+        if saved and saved.accel_gain * saved.mount[2] @ up > math.cos(TUNING.same):
+            return saved
+        if (mount := self._tf_mount()) is not None:
+            # Upside down, it may yet be right about an accelerometer that is negated.
+            cosine = mount[2] @ up if strict else abs(mount[2] @ up)
+            return Sensor(mount, forward_known=True) if cosine > math.cos(TUNING.toppled) else None
+        return None
+
+    def _tf_mount(self) -> Floats | None:
+        turn = self.tf and self.tf.imu_orientation
+        return quat2mat(np.roll(turn, 1)) if turn else None
+
+    def check_tf(self, sensor: Sensor) -> None:
+        """Warn of a transform that the evidence has overruled."""
+        self._health.warnings.pop("tf", None)
+        if (mount := self._tf_mount()) is None:
+            return
+        forward, _, up = np.sum(mount * sensor.mount, axis=1) < math.cos(TUNING.toppled + 0.1)
+        if up or (forward and sensor.forward_known):
+            witness = "gravity" if up else "the direction of driving"
+            self._health.warnings["tf"] = (
+                f"the IMU's transform on /tf_static contradicts {witness}, so it is ignored: "
+                "correct it, or check the signs of the driver's axes"
+            )

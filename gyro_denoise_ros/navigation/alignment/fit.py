@@ -1,0 +1,186 @@
+"""The most probable heading, forward axis, clock offset, accelerometer sign and gyro scale."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gyro_denoise_ros.axes import axes_from
+from gyro_denoise_ros.navigation.alignment import bank
+from gyro_denoise_ros.navigation.alignment.chords import END, SPEED, START, cut_chords, scatter
+from gyro_denoise_ros.navigation.alignment.window import ACCEL, DURATION, GYRO, MOVES, TIME
+from gyro_denoise_ros.navigation.fusion import Sensor
+from gyro_denoise_ros.samples import TICK, Floats
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Costs are negative log probabilities."""
+
+    offset_sigma: float = 0.5
+    """Seconds, between clocks that are meant to agree."""
+    widest_offset: float = 5.5
+    """Seconds: what the filter's history can take."""
+    fault_cost: float = 7.0
+    """Of a larger offset, of a negated accelerometer, and of a wrong gyro scale or sign."""
+    prior_cost: float = 4.0
+    """Of TF or the calibration being wrong about the forward axis."""
+    prior_sigma: float = 0.35
+    """rad: TF is often given to the nearest axis."""
+    tempering: float = 0.5
+    """On the chords' costs, since their errors are not independent."""
+    decisive: float = 6.0
+    widest_heading: float = 0.25
+    """rad: a sigma at which the filter's linear model still holds."""
+
+
+TUNING = Tuning()
+OFFSETS = np.arange(-TUNING.widest_offset, TUNING.widest_offset + TICK / 2, TICK)
+SCALES = np.array([1.2**k for k in range(-24, 25) if k])
+"""From 1/80 to 80, which takes in degrees for radians, either way."""
+
+
+class Fit(NamedTuple):
+    sensor: Sensor
+    forward_sigma: float
+    offset: float
+    """Seconds to add to the fixes' stamps."""
+    time: float
+    """Of the first chord, at which the next three hold."""
+    heading: float
+    heading_sigma: float
+    speed: float
+    newest_heading: float
+    """At the end of the window."""
+    decisive: bool
+    """Whether the forward axis and the signs are all beyond doubt."""
+
+
+def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: float) -> Fit | None:
+    """From the ticks' summaries and the fixes; None if they show no course yet.
+
+    `prior` and `offset` are what TF or a calibration says.
+    """
+    gains = np.array([prior.gyro_gain, prior.accel_gain] if prior else [1.0, 1.0])
+    axes = axes_from(gains[1] * table[:, DURATION] @ table[:, ACCEL], np.zeros(3))
+    zero = table[0, TIME] - table[0, DURATION]
+    sums, yaw, bias_sigma = _running_sums(table, axes, gains)
+    moved = np.interp(fixes[:, 0], table[:, TIME], np.cumsum(table[:, MOVES] * table[:, DURATION]))
+    chords = cut_chords(fixes, moved, scatter(fixes))
+    if (courses := np.count_nonzero(chords[:, SPEED])) < 2:
+        return None
+    chords[:, START : END + 1] -= zero
+    offset_costs = np.minimum(
+        ((OFFSETS - offset) / TUNING.offset_sigma) ** 2 / 2, TUNING.fault_cost
+    )
+    scales = np.array([1.0, -1.0])
+    results = bank.scan(sums, chords, OFFSETS, scales, bias_sigma)
+    if results[..., bank.COST].min() > 1.2 * courses + TUNING.fault_cost:
+        scales = np.concatenate([scales, SCALES, -SCALES])
+        results = bank.scan(sums, chords, OFFSETS, scales, bias_sigma)
+    costs, directions = _costs(results, scales, _forward_priors(prior, axes))
+    costs += offset_costs[:, None]
+    mirror, flip, row, column = best = np.unravel_index(costs.argmin(), costs.shape)
+    result, direction = results[row, column], directions[best]
+    if (
+        result[bank.INLIERS] < max(2, 0.4 * courses)
+        or result[bank.FIRST_SIGMA] > TUNING.widest_heading
+    ):
+        return None
+    sign, turn = 1.0 - 2.0 * mirror, math.pi * flip
+    nose = cmath.rect(1.0, cmath.phase(direction))
+    forward = nose.real * axes[0] + sign * nose.imag * axes[1]
+    speed, last_speed = (1.0 - 2.0 * flip) * result[[bank.FIRST_SPEED, bank.LAST_SPEED]]
+    gain = scales[column] if abs(scales[column]) == 1 else result[bank.GAIN]
+    seconds = table[-1, TIME] - zero
+    # What the vehicle gathered of speed, and of turning at speed, was not gravity.
+    along, across = last_speed - speed, (last_speed + speed) / 2 * gain * yaw
+    up = sign * gains[1] * table[:, DURATION] @ table[:, ACCEL]
+    up -= along * forward + across * np.cross(sign * axes[2], forward)
+    known = bool(abs(direction) > TUNING.decisive)
+    rivals = costs[1 - mirror].min(), costs[:, 1 - flip].min()
+    return Fit(
+        Sensor(
+            axes_from(up, forward), float(gains[0] * gain * sign), float(gains[1] * sign), known
+        ),
+        1 / math.sqrt(abs(direction) + 1e-9),
+        OFFSETS[row],
+        zero + result[bank.FIRST],
+        result[bank.FIRST_HEADING] + turn,
+        result[bank.FIRST_SIGMA],
+        speed,
+        result[bank.HEADING] + result[bank.GAIN] * yaw + result[bank.BIAS] * seconds + turn,
+        known
+        and min(rivals) - costs[best] > TUNING.decisive
+        and abs(gain * yaw) + _swept(sums) > 1,
+    )
+
+
+def _swept(sums: Floats) -> float:
+    """The range of the gyro's yaw."""
+    return float(np.ptp(np.diff(sums[:, bank.TURN]) / np.diff(sums[:, bank.MOVED])))
+
+
+def _running_sums(table: Floats, axes: Floats, gains: Floats) -> tuple[Floats, float, float]:
+    """For `bank.scan`; the gyro's yaw at the end; and the sigma of the bias that is left in it."""
+    steps, moves = table[:, DURATION], table[:, MOVES]
+    rates = gains[0] * table[:, GYRO] @ axes[2]
+    rested = (moves == 0).sum() > 1 / TICK
+    if rested:
+        rates -= np.median(rates[moves == 0])
+    yaws, ages = np.cumsum(rates * steps), np.cumsum(steps)
+    middle, weights = yaws - rates * steps / 2, moves + 0.01
+    pushes = gains[1] * table[:, ACCEL] @ axes[:2].T * steps[:, None]
+    columns = weights, weights * middle, weights * middle**2, weights * (ages - steps / 2)
+    sums = np.cumsum(
+        np.column_stack([*columns, np.cumsum(pushes, 0) - pushes / 2]) * steps[:, None], 0
+    )
+    grid = np.arange(0.0, ages[-1] + TICK / 100, TICK)
+    even = [np.interp(grid, np.append(0.0, ages), np.append(0.0, column)) for column in sums.T]
+    return np.column_stack(even), float(yaws[-1]), 0.003 if rested else 0.02
+
+
+def _forward_priors(prior: Sensor | None, axes: Floats) -> list[complex]:
+    """For either sign of the accelerometer: the forward axis, with its concentration as length."""
+    if prior is None:
+        return [0j, 0j]
+    x, y, _ = (axes @ prior.mount[0]).tolist()
+    forward = complex(x, y) * (math.hypot(x, y) > 0.5) / TUNING.prior_sigma**2
+    return [forward, forward.conjugate()]
+
+
+def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floats, np.ndarray]:
+    """(mirrored, flipped, offsets, scales): the costs, and the forward axis as in the priors."""
+    alike = results[..., bank.ALIKE_X] + 1j * results[..., bank.ALIKE_Y]
+    mirrored = results[..., bank.MIRRORED_X] + 1j * results[..., bank.MIRRORED_Y]
+    left = results[..., bank.RESIDUAL] - 2 * np.maximum(abs(alike), abs(mirrored))
+    # A sensor that shakes or rolls more than was assumed has that much less to say.
+    pairs = results[..., bank.PAIRS]
+    best = np.unravel_index((results[..., bank.COST] + left / 2).argmin(), left.shape)
+    weight = TUNING.tempering / max(left[best] / (2 * pairs[best] + 1e-9), TUNING.tempering)
+    unpaired = weight * (pairs.max() - pairs) * max(left[best] / (2 * pairs[best] + 1e-9), 0.5)
+    common = (
+        TUNING.tempering * results[..., bank.COST]
+        + weight * results[..., bank.RESIDUAL] / 2
+        + unpaired
+    )
+    costs, directions = np.empty((2, 2, *alike.shape)), np.empty((2, 2, *alike.shape), complex)
+    for mirror, (evidence, prior) in enumerate(zip((alike, mirrored), priors, strict=True)):
+        inverted = (scales < 0) != bool(mirror)
+        faults = TUNING.fault_cost * (0.6 * mirror + 1.0 * inverted + (abs(scales) != 1))
+        for flip, column in enumerate((bank.REVERSING, bank.FLIPPED)):
+            own = weight * evidence * (1 - 2 * flip)
+            agreeing = _log_bessel(abs(own + prior)) - _log_bessel(abs(prior))
+            overruling = _log_bessel(abs(own)) - TUNING.prior_cost
+            costs[mirror, flip] = (
+                common + faults + results[..., column] - np.maximum(agreeing, overruling)
+            )
+            directions[mirror, flip] = own + prior * (agreeing > overruling)
+    return costs, directions
+
+
+def _log_bessel(x: Any) -> Any:
+    """Nearly log I0(x): the log of the mean of exp(x cos a) over all angles."""
+    return np.sqrt(1 + np.square(x)) - 1 - np.log1p(np.square(x)) / 4

@@ -1,0 +1,59 @@
+"""The recent past, kept so that it can be fitted as a batch and run again."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from gyro_denoise_ros.navigation.filter.steps import Sighting
+from gyro_denoise_ros.samples import Floats, Message
+
+TICKS = 900
+TIME, DURATION, GYRO, ACCEL, MOVES = 0, 1, slice(2, 5), slice(5, 8), 8
+"""Columns of a tick's summary. The readings are means, as the driver gave them."""
+PULLING_AWAY = 0.5
+"""m/s: more than a tilt of the body adds up to in a few seconds."""
+HANDLED = 0.6
+"""rad between gravity then and now, beyond which the sensor was not yet in its place."""
+
+
+@dataclass(frozen=True)
+class Interval:
+    """All that came in one tick."""
+
+    summary: tuple[float, ...]
+    samples: Floats
+    messages: list[tuple[Message, float]]
+    sightings: list[Sighting]
+
+    def __deepcopy__(self, _: object) -> "Interval":
+        return self
+
+
+def new_window() -> deque[Interval]:
+    return deque(maxlen=TICKS)
+
+
+def summaries(intervals: list[Interval]) -> Floats:
+    return np.array([interval.summary for interval in intervals])
+
+
+def settled_from(table: Floats) -> int:
+    """The first row from which the sensor has kept its tilt."""
+    sums = np.cumsum(np.vstack([np.zeros(3), table[:, ACCEL]]), axis=0)
+    span = min(20, len(table))
+    ups = sums[span:] - sums[: len(sums) - span]
+    now = sums[-1] - sums[max(len(table) - 2 * span, 0)]
+    lengths = np.linalg.norm(ups, axis=1) * np.linalg.norm(now)
+    turned = np.flatnonzero(ups @ now < np.cos(HANDLED) * lengths)
+    return min(int(turned[-1]) + span, len(table) - 1) if len(turned) else 0
+
+
+def first_push(table: Floats) -> Floats | None:
+    """The velocity gathered since a stop, in the sensor's axes, once it shows a direction."""
+    stood = np.flatnonzero(table[:, MOVES] == 0)
+    if len(stood) < 3:
+        return None
+    after = table[max(stood[-1] - 3, 0) :]
+    push = after[:, DURATION] @ (after[:, ACCEL] - np.median(table[stood, ACCEL], axis=0))
+    return push if np.linalg.norm(push) > PULLING_AWAY else None

@@ -1,0 +1,317 @@
+"""The only writer of the state and the covariance."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from gyro_denoise_ros.navigation.filter import backward, kalman, prediction, strapdown
+from gyro_denoise_ros.navigation.filter.layout import (
+    ATTITUDE,
+    CAPACITY,
+    FIX_DELAY,
+    FIXED,
+    MOVING,
+    ODOM,
+    POSITION,
+    VELOCITY,
+    Block,
+    Layout,
+)
+from gyro_denoise_ros.navigation.filter.noise import ProcessNoise, adapted_factors, likeliest_jump
+from gyro_denoise_ros.navigation.filter.state import (
+    GAINED,
+    HISTORY,
+    LOG_ENTRIES,
+    LOG_TICKS,
+    MAIN,
+    RESET,
+    TEST,
+    TIME,
+    TURNED,
+    Cores,
+)
+from gyro_denoise_ros.navigation.filter.steps import (
+    Inflation,
+    Measurement,
+    Reset,
+    Smoothed,
+    Stop,
+    Tick,
+)
+from gyro_denoise_ros.navigation.filter.view import View
+from gyro_denoise_ros.samples import GRAVITY, STANDING, TICK, Floats
+from gyro_denoise_ros.settings import Settings
+
+BOTH_LANES, MAIN_LANE, TEST_LANE = (MAIN, TEST), (MAIN, MAIN), (TEST, TEST)
+RECORD_MEMORY = 20
+"""Measurements over which the means in `Innovations` are taken."""
+USUAL_MEMORY = 30
+"""Stretches of driving over which the usual speed is taken."""
+TEACHING_SHARE = 0.15
+"""The largest relative sigma of a speed to learn from."""
+REJECTED_ENERGY = (4.0,), (1.0,)
+"""What a rejected measurement counts for in adapting its noise, as found and as expected."""
+
+
+class Filter(View):
+    """An error-state Kalman filter, which logs its steps so that they can be smoothed."""
+
+    def __init__(self, layout: Layout, settings: Settings) -> None:
+        super().__init__(layout)
+        core = self._core
+        core["size"], core["lanes"], core["walk_noise"] = layout.size, 1, FIXED
+        core["stretch"] = core["gyro_gain"] = core["accel_gain"] = core["factor"] = 1.0
+        core["attitude"] = core["mount"] = core["odom"] = np.eye(3)
+        self._noise = ProcessNoise(settings)
+        self.released, self._gains = False, (1.0, 1.0)
+        self._locked: dict[int, list[float]] = {}
+        self._taught: list[bool] = []
+        self._energy = np.zeros((2, CAPACITY))
+        for block in layout.blocks:
+            states, memory = layout.states(block), block.memory
+            walk = max(block.walk, self._noise.least_walk(block))
+            core["fading"][states] = 1 / memory if memory else 0.0
+            core["walk"][states] = 2 * np.square(block.sigma) / memory if memory else walk**2
+            core["walk_noise"][states] = layout[block.noise] if block.noise else FIXED
+            self.recall(block, np.zeros(len(block.sigma)), np.array(block.sigma))
+
+    @property
+    def cores(self) -> Cores:
+        """For the kernels of this package that integrate samples and write poses."""
+        return self._cores
+
+    def integrate(self, samples: Floats) -> None:
+        """Take the `samples` of a past tick."""
+        strapdown.take_samples(self._cores, samples)
+
+    def predict(self, time: float) -> Tick:
+        """End the tick: carry the covariance over the samples since the last one."""
+        tick = self.tick = Tick._make(prediction.close_tick(self._cores))
+        self.time, self.ticks, before = time, self.ticks + 1, self.speed
+        angles, velocities = self._noise.variances(self)
+        self.speed, self.speed_variance = prediction.predict(
+            self._cores, tick.duration, angles, velocities
+        )
+        self.gained.append(self.gained[-1] + self.speed - before)
+        if tick.gap:
+            for inflation in self._noise.unseen(tick.gap):
+                self.inflate(*inflation)
+        return tick
+
+    def apply(
+        self, step: Measurement | Inflation | Reset | Stop, lanes: tuple[int, int] = BOTH_LANES
+    ) -> None:
+        """Take one step that an aid has asked for."""
+        if isinstance(step, Measurement):
+            self._update(step, lanes)
+        elif isinstance(step, Inflation):
+            self.inflate(*step, lanes)
+        elif isinstance(step, Reset):
+            self.reset(*step)
+        else:
+            self.stopped = self._core["stopped"] = step.stopped
+
+    def _update(self, measurement: Measurement, lanes: tuple[int, int]) -> None:
+        square, first, self.speed, self.speed_variance = kalman.update(
+            self._cores, *measurement[1:], *lanes
+        )
+        record = self.innovations[measurement.name]
+        record.newest, record.accepted = square, square <= measurement.gate
+        record.mean += (first * record.accepted - record.mean) / RECORD_MEMORY
+        record.acceptance += (record.accepted - record.acceptance) / RECORD_MEMORY
+        if record.accepted:
+            record.fused += 1
+            record.interval, record.time = abs(self.time - record.time), self.time
+        else:
+            record.rejected += 1
+            self._energy[:, measurement.noise[:2]] += REJECTED_ENERGY
+
+    def finish_tick(self) -> Smoothed | None:
+        """Every few seconds, smooth the log, adapt the noises to what it shows, and empty it."""
+        core = self._core
+        self._taught.append(self.taught)
+        core["speed_known"] = self._noise.knows_speed(self)
+        logged = kalman.log_speed(self._cores)
+        if len(self._taught) < LOG_TICKS and logged < 0.95 * LOG_ENTRIES:
+            return None
+        flags, self._taught = np.array(self._taught), []
+        energy, self._energy = self._energy, np.zeros((2, CAPACITY))
+        speeds = np.zeros((2, len(flags)))
+        r, n = np.zeros(CAPACITY), np.zeros((CAPACITY, CAPACITY))
+        backward.sweep(self._cores, r, n, energy, speeds)
+        core["logged"] = core["logged_ticks"] = 0
+        if jump := likeliest_jump(self.layout.jumping, r, n, self.covariance):
+            self.inflate(*jump)
+        noises = self.layout.noises
+        core["factor"][: len(noises)] = adapted_factors(noises, self.factor, energy, flags.mean())
+        size = np.abs(speeds[0])
+        if (moves := flags & (size > STANDING + 3 * np.sqrt(speeds[1]))).any():
+            usual = self.usual_speed
+            usual[1] += moves.mean() - usual[1] / USUAL_MEMORY
+            usual[0] += (size[moves].mean() - usual[0]) * moves.mean() / usual[1]
+        flags &= (
+            speeds[1] < (TEACHING_SHARE * np.maximum(size, self.usual_speed[0] / 2) + STANDING) ** 2
+        )
+        return Smoothed(self.ticks + 1 - len(flags), speeds[0], speeds[1], flags)
+
+    def reset(
+        self,
+        first: int,
+        sigma: Sequence[float] | Floats,
+        value: Sequence[float] | Floats | None = None,
+    ) -> None:
+        """See `Reset`."""
+        core, states = self._core, slice(first, first + len(sigma))
+        p = core["covariance"]
+        p[:, states] = p[:, :, states] = 0.0
+        p[:, states, states] = np.diag(np.square(sigma) + 1e-12)
+        if value is not None:
+            core["x"][states] = value
+        core["error"][TEST, states] = 0.0
+        entry = core["log"][min(core["logged"], LOG_ENTRIES - 1)]
+        entry["kind"], entry["index"], entry["values"] = RESET, first, len(sigma)
+        core["logged"] += 1
+        self._refresh()
+
+    def inflate(
+        self, first: int, sigma: Sequence[float], lanes: tuple[int, int] = BOTH_LANES
+    ) -> None:
+        """See `Inflation`."""
+        axes = self.attitude @ self.mount.T * sigma if first == VELOCITY else np.diag(sigma)
+        states = slice(first, first + len(sigma))
+        self._core["covariance"][lanes[0] : lanes[1] + 1, states, states] += axes @ axes.T
+        self._refresh()
+
+    def recall(self, block: Block, values: Floats, sigmas: Floats) -> None:
+        """Start a block from what was learned before."""
+        if block.needs_position:
+            self._locked[self.layout[block]] = sigmas.tolist()
+        self.reset(self.layout[block], sigmas * (not block.needs_position), values)
+
+    def release(self) -> None:
+        """Let the blocks that `needs_position` move from now on."""
+        for first, sigmas in self._locked.items():
+            self.inflate(first, sigmas)
+        self.released = True
+
+    def start_test(self) -> None:
+        """Begin a self-test from the present estimate."""
+        core = self._core
+        core["covariance"][TEST], core["error"][TEST] = self.covariance, 0.0
+        core["lanes"], self.testing = 2, True
+
+    def end_test(self) -> None:
+        self._core["lanes"], self.testing = 1, False
+
+    def test_error(self) -> tuple[Floats, Floats]:
+        """The self-test's east and north less the filter's, and the covariance that should have."""
+        p = self._core["covariance"][:, :2, :2]
+        return self._core["error"][TEST, :2].copy(), p[TEST] - p[MAIN]
+
+    def set_sensor(self, mount: Floats, gyro_gain: float, accel_gain: float) -> None:
+        """Its rotation to the vehicle's axes, and factors on its readings."""
+        core = self._core
+        core["mount"] = mount
+        self._gains = core["gyro_gain"], core["accel_gain"] = float(gyro_gain), float(accel_gain)
+
+    def set_base(self, base: Sequence[float] | Floats) -> None:
+        """The sensor's place in `base_link`."""
+        self._core["base"] = base
+
+    def set_factors(self, factors: dict[int, float]) -> None:
+        for index, factor in factors.items():
+            self._core["factor"][index] = factor
+
+    def tie_to_map(self, stretch: float = 1.0) -> None:
+        """From now on `map` is the filter's, and not `odom`. It has this many metres per metre."""
+        self._core["placed"], self._core["stretch"] = True, stretch
+
+    @property
+    def placed(self) -> bool:
+        return bool(self._core["placed"])
+
+    @property
+    def gains(self) -> tuple[float, float]:
+        """On the readings of the gyro and of the accelerometer."""
+        return self._gains
+
+    def set_condition(self, *, aligned: bool, aided: bool, taught: bool) -> None:
+        self.aligned, self.aided, self.taught = aligned, aided, taught
+
+    def level(self, up: Floats, sigma: float) -> None:
+        """Start the attitude, facing along x, from the direction of up in the sensor's axes."""
+        left = np.cross(up, self.mount[0])
+        left /= max(float(np.linalg.norm(left)), 1e-9)
+        self._core["attitude"] = np.cross(left, up), left, up
+        self.reset(ATTITUDE, (sigma, sigma, 0.0))
+
+    def set_speed(self, speed: float, sigma: float) -> None:
+        """Start the velocity afresh, along the vehicle's nose."""
+        self._core["body_lag"] = 0.0
+        self.reset(VELOCITY, (0.0, 0.0, 0.0), speed * self.attitude @ self.mount[0])
+        across = 0.3 + 0.2 * math.hypot(speed, sigma)
+        self.inflate(VELOCITY, (sigma, across, across))
+
+    def set_heading(self, heading: float, sigma: float) -> None:
+        """Turn the whole motion about the vertical, and start the heading's variance afresh."""
+        core, turn = self._core, euler2mat(0.0, 0.0, heading - self.heading())
+        core["attitude"] = turn @ self.attitude
+        core["x"][VELOCITY : VELOCITY + 3] = turn @ self.x[VELOCITY : VELOCITY + 3]
+        core["acceleration"] = turn @ core["acceleration"]
+        sums = core["history"][:, GAINED:TURNED]
+        sums[:] = (sums.reshape(-1, 3) @ turn.T).reshape(HISTORY, -1)
+        whole = np.eye(CAPACITY)
+        for start in (POSITION, VELOCITY, ATTITUDE):
+            whole[start : start + 3, start : start + 3] = turn
+        turned = whole @ self.covariance @ whole.T
+        core["covariance"][MAIN] = (turned + turned.T) / 2
+        self.end_test()
+        self.aligned = True
+        core["logged"] = core["logged_ticks"] = 0  # What was logged is in the old axes.
+        self._taught = []
+        self.reset(ATTITUDE + 2, (sigma,))
+
+    def place(self, position: Floats, sigmas: Sequence[float], *, placed: bool) -> None:
+        """Put `base_link` here, on the IMU's clock."""
+        here = position + self.attitude @ self.mount.T @ self._core["base"]
+        self.reset(POSITION, sigmas, here)
+        shift = np.eye(CAPACITY)
+        shift[POSITION : POSITION + 3, FIX_DELAY] = self.x[VELOCITY : VELOCITY + 3]
+        self._core["covariance"] = shift @ self._core["covariance"] @ shift.T
+        self._core["placed"] = placed
+
+    def base_position(self) -> Floats:
+        return self.x[POSITION : POSITION + 3] - self.attitude @ self.mount.T @ self._core["base"]
+
+    def set_odom(self, position: Floats, yaw: float) -> None:
+        """Start odom at this pose."""
+        turn = euler2mat(0.0, 0.0, yaw - self.heading())
+        self._core["odom"] = turn @ self.attitude @ self.mount.T
+        self.reset(ODOM, (0.0,) * 4, (*position, 0.0))
+
+    def continue_odom(self, before: "Filter") -> None:
+        """Go on with another filter's odom."""
+        odom = slice(ODOM, MOVING)
+        self._core["odom"] = before._core["odom"]
+        self.reset(ODOM, (0.0,) * 4, before.x[odom])
+        self._core["covariance"][:, odom, odom] = before.covariance[odom, odom]
+
+    def restart_history(self, time: float, sample: Floats) -> None:
+        """Drop the open tick and the past, and go on from this sample at this time."""
+        core = self._core
+        core["history"] = 0.0
+        ages = (core["ticks"] - np.arange(HISTORY)) % HISTORY
+        core["history"][:, TIME] = time - TICK * np.maximum(ages - 1, 0)
+        for name in ("duration", "gap", "taken", "gyro_sum", "accel_sum", "body_sum"):
+            core[name] = 0
+        gyro, accel = sample[:3] * core["gyro_gain"], sample[3:6] * core["accel_gain"]
+        core["readings"], core["last_gyro"], core["last_accel"] = (*gyro, *accel), gyro, accel
+        core["force"], core["acceleration"] = (0.0, 0.0, GRAVITY), 0.0
+        self.time = time
+        self.end_test()
+        self.gained.extend([self.gained[-1]] * HISTORY)
+
+    def _refresh(self) -> None:
+        self.speed, self.speed_variance = kalman.refresh(self._cores)

@@ -1,0 +1,135 @@
+"""The state vector: the filter's own blocks, then those that the aids declare.
+
+`attitude` takes the sensor's axes to the map's, and `mount` takes them to the vehicle's. Errors
+are right-invariant: the true attitude is Exp(phi) attitude, and the true velocity is
+Exp(phi) velocity + xi. The position error is taken on the fixes' clock, so that driving at a
+steady speed says nothing about the clock offset.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
+
+CAPACITY = 56
+"""The most states, and the most noises, that a layout may have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """A variance whose factor is found from the innovations. The limits are factors on sigma."""
+
+    name: str
+    least: float = 1.0
+    most: float = 1.0
+    margin: float = 1.0
+    """The variance is kept this many times what the data show, if its errors are not white."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some states, and what is known of them before any measurement."""
+
+    name: str
+    sigma: tuple[float, ...]
+    walk: float = 0.0
+    """Per root second."""
+    noise: Noise | None = None
+    """Scales the walk."""
+    memory: float = 0.0
+    """Seconds in which a Gauss-Markov state forgets its value. Zero: it is a random walk."""
+    saved: float | None = None
+    """The share of `sigma` by which it may change between drives. None: it is not saved."""
+    jumps: bool = False
+    """It may change in a step, and is inflated when the innovations show that it has."""
+    needs_position: bool = False
+    """It stays at its prior until the filter is aligned, since the IMU alone would mislead it."""
+
+
+TILT_NOISE = Noise("tilt", 0.5, 30.0)
+YAW_NOISE = Noise("yaw", 0.5, 30.0)
+ALONG_NOISE = Noise("along", 0.5, 30.0)
+ACROSS_NOISE = Noise("across", 0.5, 30.0)
+IMU_NOISES = TILT_NOISE, YAW_NOISE, ALONG_NOISE, ACROSS_NOISE
+"""The gyro's about the level axes and the vertical; the accelerometer's along and across."""
+
+BLOCKS = (
+    Block("position", (0.0,) * 3),
+    Block("velocity", (0.0,) * 3),
+    Block("attitude", (0.0,) * 3),
+    # Position and yaw. They are never corrected, and are here for odom's covariance.
+    Block("odom", (0.0,) * 4),
+    Block(
+        "gyro_bias", (0.02,) * 3, 1e-5, noise=Noise("gyro_bias", 1.0, 100.0), saved=1.0, jumps=True
+    ),
+    Block(
+        "accel_bias", (0.25,) * 3, 4e-4, noise=Noise("accel_bias", 1.0, 30.0), saved=0.3, jumps=True
+    ),
+    # Each gyro's error per unit of yaw rate: its scale and misalignment.
+    Block("yaw_response", (0.01,) * 3, 1e-5, saved=0.1, needs_position=True),
+    # Forward, then sideways.
+    Block("accel_scale", (0.015,) * 2, 1e-5, saved=0.2, needs_position=True),
+    # Seconds to add to a fix's stamp.
+    Block("fix_delay", (0.3,), 6e-4, noise=Noise("fix_delay", 1.0, 50.0), saved=0.5, jumps=True),
+    # Pitch and yaw.
+    Block(
+        "mount_error", (0.15,) * 2, 2e-5, noise=Noise("mount", 1.0, 100.0), saved=0.15, jumps=True
+    ),
+    # The sensor's place from the middle of the non-steering axle, in the vehicle's axes.
+    Block("lever", (1.0, 0.3, 0.5), 1e-4, saved=0.1),
+    # The sensor's distance ahead of the point about which the body pitches.
+    Block("pitch_lever", (1.0,), 1e-4, saved=0.1),
+    # The angle between the body and its path, per m/s² of cornering and of speeding up.
+    Block("slip_and_squat", (0.004,) * 2, 1e-6, saved=0.1, needs_position=True),
+    # Passing angles between the body and its path, to the side and upward: wind, camber, load.
+    Block("path_angle", (0.002, 0.001), memory=10.0, noise=Noise("path_angle", 1.0, 30.0)),
+    # From the sensor to the point that the fixes locate, in the vehicle's axes.
+    Block("antenna", (0.5, 0.3, 0.0), 1e-4, saved=0.1),
+)
+(
+    POSITION,
+    VELOCITY,
+    ATTITUDE,
+    ODOM,
+    GYRO_BIAS,
+    ACCEL_BIAS,
+    YAW_RESPONSE,
+    ACCEL_SCALE,
+    FIX_DELAY,
+    MOUNT,
+    LEVER,
+    PITCH_LEVER,
+    SLIP,
+    PATH_ANGLE,
+    ANTENNA,
+    _,
+) = accumulate((len(block.sigma) for block in BLOCKS), initial=0)
+ODOM_YAW = ODOM + 3
+MOVING, DRIVING = GYRO_BIAS, MOUNT
+"""The states below the first have dynamics, and those below the second enter them."""
+FIXED = CAPACITY - 1
+"""In place of a noise's index: a variance that is taken as it is."""
+
+
+class Layout:
+    """Gives each block its first state, and each noise its index."""
+
+    def __init__(self, blocks: Iterable[Block], noises: Iterable[Noise]) -> None:
+        self.blocks = (*BLOCKS, *blocks)
+        walks = (block.noise for block in self.blocks if block.noise)
+        self.noises = tuple(dict.fromkeys((*IMU_NOISES, *walks, *noises)))
+        *starts, self.size = accumulate((len(block.sigma) for block in self.blocks), initial=0)
+        if max(self.size, len(self.noises) + 1) > CAPACITY:
+            raise ValueError("the aids declare more states or noises than CAPACITY")
+        pairs = zip(self.blocks, starts, strict=True)
+        self.jumping = [s + i for b, s in pairs if b.jumps for i in range(len(b.sigma))]
+        self._indices: dict[Block | Noise, int] = dict(zip(self.blocks, starts, strict=True))
+        self._indices |= {noise: index for index, noise in enumerate(self.noises)}
+
+    def __getitem__(self, declared: Block | Noise) -> int:
+        return self._indices[declared]
+
+    def __deepcopy__(self, _: object) -> "Layout":
+        return self
+
+    def states(self, block: Block) -> slice:
+        return slice(self[block], self[block] + len(block.sigma))

@@ -1,0 +1,86 @@
+"""Short outages that the filter tries on itself while its fixes are good."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+import numpy as np
+
+from gyro_denoise_ros.navigation.filter.filter import Filter
+from gyro_denoise_ros.samples import STANDING, Floats
+
+
+@dataclass(frozen=True)
+class Tuning:
+    duration: float = 30.0
+    """Seconds: long enough for drift to outgrow a receiver's error."""
+    memory: float = 0.88
+    """The weight that a result keeps at each later test."""
+    prior_scale: float = 2.0
+    """On the filter's variances, before any test."""
+    prior_weight: float = 1.5
+    """In tests."""
+    margin: float = 1.3
+    """Errors have longer tails than a Gaussian's, and outages are longer than tests."""
+    steepest: float = 8.0
+    """The most that one result may be, as a multiple of the scale so far."""
+    least_scale: float = 0.3
+
+
+TUNING = Tuning()
+RECENT = 9
+"""Tests whose median is the drift."""
+
+
+class SelfTest:
+    """Back to back. The test lane of the filter does the work."""
+
+    def __init__(self) -> None:
+        self.record = np.zeros(2)
+        """Fading sums: of tests, and of their normalised squared errors."""
+        self.drifts = np.zeros(RECENT)
+        """Newest first. Zero: no test."""
+        self.passed = 0
+        """Tests in this drive whose error was within reason."""
+        self._seconds = self._metres = 0.0
+
+    @property
+    def scale(self) -> float:
+        """On the filter's variances, so that they match the errors in tests."""
+        weight, squares = self.record.tolist()
+        prior = TUNING.prior_weight * TUNING.memory**weight
+        mean = (prior * TUNING.prior_scale + TUNING.margin * squares) / (prior + weight)
+        return float(max(mean, TUNING.least_scale))
+
+    @property
+    def drift(self) -> float:
+        """The error as a share of the distance. NaN before the second test."""
+        drifts = [drift for drift in self.drifts.tolist() if drift]
+        return statistics.median_low(drifts) if len(drifts) > 1 else math.nan
+
+    def parts(self) -> dict[str, Floats]:
+        return {"record": self.record, "drifts": self.drifts}
+
+    def follow(self, ekf: Filter, *, fixed: bool) -> None:
+        """At the end of a tick. `fixed`: a fix was fused in it."""
+        if ekf.testing and not ekf.aided:
+            ekf.end_test()
+        elif ekf.testing and not ekf.stopped:
+            self._seconds += ekf.tick.duration
+            self._metres += abs(ekf.speed) * ekf.tick.duration
+        if fixed and ekf.aided and (not ekf.testing or self._seconds > TUNING.duration):
+            if ekf.testing and self._metres > STANDING * self._seconds:
+                self._score(*ekf.test_error())
+            ekf.start_test()
+            self._seconds = self._metres = 0.0
+
+    def _score(self, error: Floats, covariance: Floats) -> None:
+        variances, axes = np.linalg.eigh(covariance)
+        if variances[1] <= 0:
+            return
+        square = float(np.mean((error @ axes) ** 2 / np.maximum(variances, variances[1] / 100)))
+        self.passed += square < TUNING.steepest * TUNING.prior_scale
+        square = min(square, TUNING.steepest * self.scale)
+        self.record *= TUNING.memory
+        self.record += 1.0, square
+        self.drifts[:] = math.hypot(*error) / self._metres, *self.drifts[:-1]
