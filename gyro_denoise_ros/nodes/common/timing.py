@@ -13,6 +13,8 @@ from gyro_denoise_ros.nodes.common.subscriber import Inbox, Subscriber
 
 PAUSE = 0.15
 """Seconds without `/clock`: less than the shortest `sensor_timeout`."""
+RESUMING = 2.0
+"""Seconds for samples to reach the last node after a pause."""
 
 
 def time_message(nanoseconds: int) -> Time:
@@ -39,7 +41,7 @@ class Timing:
     def __init__(self, node: Node, inbox: Inbox, simulated: bool) -> None:
         self._simulated_ns = 0 if simulated else None
         self._last = 0
-        self._ticked = -math.inf
+        self._ticked = self._resumed = -math.inf
         if simulated:
             Subscriber(node, inbox, "/clock", ["rosgraph_msgs/msg/Clock"], self._on_clock, raw=True)
 
@@ -48,8 +50,10 @@ class Timing:
         return time.time_ns() if self._simulated_ns is None else self._simulated_ns
 
     def is_paused(self) -> bool:
-        """Whether the time is simulated, and has stopped or has yet to start."""
-        return self._simulated_ns is not None and time.monotonic() - self._ticked > PAUSE
+        """Whether the time is simulated, and stands still or has only just started."""
+        now = time.monotonic()
+        running = now - self._ticked < PAUSE and now - self._resumed > RESUMING
+        return self._simulated_ns is not None and not running
 
     def arrival_ns(self, received: int) -> int:
         """For the input being handled. No two are equal, so they also tell the order."""
@@ -63,4 +67,6 @@ class Timing:
         return self.arrival_ns(self._last or time.time_ns())
 
     def _on_clock(self, payload: bytes, _: int) -> None:
-        self._simulated_ns, self._ticked = stamp_of(payload), time.monotonic()
+        if (now := time.monotonic()) - self._ticked > PAUSE:
+            self._resumed = now
+        self._simulated_ns, self._ticked = stamp_of(payload), now
