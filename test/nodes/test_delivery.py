@@ -16,6 +16,7 @@ from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.settings import Settings
 
+EXECUTORS = pytest.mark.parametrize("events", [True, False], ids=["events", "plain"])
 SLOW_AND_UNTOLD = """
 import runpy, sys, time
 from gyro_denoise_ros.denoise.denoiser import Denoiser
@@ -49,8 +50,9 @@ def test_a_reliable_publisher_loses_nothing_while_the_node_gets_no_cpu(rig, stre
     assert denoised_stamps(rig, len(imu)) == imu.stamp_ns.tolist()
 
 
-def test_a_fast_play_waits_for_a_filter_that_gets_no_cpu(rig, stretch):
-    (process,) = rig.start("deadreckon")
+@EXECUTORS
+def test_a_fast_play_waits_for_a_filter_that_gets_no_cpu(rig, stretch, events):
+    (process,) = rig.start("deadreckon", events_executor=events)
     recording = stretch(0, 30)
     pipeline = Pipeline(Settings())
     for aid in recording.aids:
@@ -79,7 +81,7 @@ def test_a_driver_that_starts_late_is_met_without_a_gap_or_a_repeat(rig, stretch
     rig.until(lambda: reliabilities(rig) == [ReliabilityPolicy.RELIABLE])
 
 
-@pytest.mark.parametrize("events", [True, False], ids=["events", "plain"])
+@EXECUTORS
 def test_a_slow_node_catches_up_and_warns_without_the_times_of_receipt(rig, stretch, events):
     rig.launcher = [sys.executable, "-c", SLOW_AND_UNTOLD]
     rig.start("denoiser_node", events_executor=events)

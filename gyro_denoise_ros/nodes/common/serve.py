@@ -33,7 +33,8 @@ def serve(which: str, arguments: Sequence[str]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: signals.append(received))
         executor = new_executor(events=all(node.settings.events_executor for node in nodes))
-        nodes[0].inbox.sorts = isinstance(executor, SingleThreadedExecutor)
+        if isinstance(executor, SingleThreadedExecutor):
+            nodes[0].inbox.keep_order(simulated=nodes[0].get_parameter("use_sim_time").value)
         for node in nodes:
             node.start()
             executor.add_node(node)

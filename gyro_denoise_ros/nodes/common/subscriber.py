@@ -1,5 +1,6 @@
 """Sensor subscriptions, which take the type and the reliability of their publishers."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
@@ -14,6 +15,8 @@ from gyro_denoise_ros.nodes.common.receipt import QUEUED_NS, Info, Receipts, wit
 
 MATCH_PERIOD = 0.5
 """Seconds between checks of the publishers."""
+PASSES = 5
+"""Over the queues, since one that was emptied early may fill while a later one is read."""
 
 Take = Callable[[Any, int], object]
 """Given a message, and when it was received."""
@@ -25,8 +28,15 @@ class Inbox:
 
     def __init__(self) -> None:
         self.subscribers: list[Subscriber] = []
-        self.sorts = False
-        """For an executor that serves the topics by turns, so that a slow one overtakes the IMU."""
+        self.longest_wait_ns = math.inf
+        """A message that has waited longer starts a `catch_up`."""
+
+    def keep_order(self, *, simulated: bool) -> None:
+        """For an executor that serves the topics by turns, so that a slow one overtakes the IMU.
+
+        Simulated time may run so fast that even the shortest wait matters.
+        """
+        self.longest_wait_ns = -math.inf if simulated else QUEUED_NS
 
     def match_publishers(self) -> None:
         for subscriber in self.subscribers:
@@ -34,8 +44,12 @@ class Inbox:
 
     def catch_up(self, first: Delivery) -> None:
         """Deliver this message and all that are queued, in the order of their arrival."""
-        rest = [delivery for each in self.subscribers for delivery in each.deliveries()]
-        for received, take, message in sorted([first, *rest], key=itemgetter(0)):
+        deliveries = [first]
+        for _ in range(PASSES):
+            if not (more := [item for each in self.subscribers for item in each.deliveries()]):
+                break
+            deliveries += more
+        for received, take, message in sorted(deliveries, key=itemgetter(0)):
             take(message, received)
 
 
@@ -121,7 +135,7 @@ class Subscriber:
             if kind != self.kind or not self._is_new(reliable, info):
                 return
             received = self._receipts.received_ns(info)
-            if self._inbox.sorts and time.time_ns() - received > QUEUED_NS:
+            if time.time_ns() - received > self._inbox.longest_wait_ns:
                 self._inbox.catch_up((received, self._take, message))
             else:
                 self._take(message, received)
