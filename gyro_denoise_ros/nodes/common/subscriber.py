@@ -135,7 +135,8 @@ class Subscriber:
             if kind != self.kind or not self._is_new(reliable, info):
                 return
             received = self._receipts.received_ns(info)
-            if time.time_ns() - received > self._inbox.longest_wait_ns:
+            overtakes = reliable and self._overlapping
+            if overtakes or time.time_ns() - received > self._inbox.longest_wait_ns:
                 self._inbox.catch_up((received, self._take, message))
             else:
                 self._take(message, received)
