@@ -71,7 +71,7 @@ def test_a_driver_that_starts_late_is_met_without_a_gap_or_a_repeat(rig, stretch
     assert reliabilities(rig) == [ReliabilityPolicy.BEST_EFFORT]
     driver = rig.node.create_publisher(Imu, "imu/data_raw", qos.OUTPUT)
     rig.player.publishers["imu/data_raw"] = driver
-    imu = stretch(0, 10).imu
+    imu = stretch(0, 12).imu
     rig.play(Recording(imu), rate=4)
     rig.until(lambda: rig.newest_stamp("imu/data_denoised") == imu.stamp_ns[-1])
     stamps = denoised_stamps(rig, 1)

@@ -15,6 +15,8 @@ from gyro_denoise_ros.nodes.common.receipt import QUEUED_NS, Info, Receipts, wit
 
 MATCH_PERIOD = 0.5
 """Seconds between checks of the publishers."""
+SETTLING = 2
+"""Checks for which a new reliable subscription is given to find its publishers."""
 PASSES = 5
 """Over the queues, since one that was emptied early may fill while a later one is read."""
 
@@ -56,8 +58,8 @@ class Inbox:
 class Subscriber:
     """Best effort connects to any publisher, but loses messages while the computer is busy.
 
-    So it turns reliable while all publishers are. The best-effort subscription stays until both
-    have brought the same message, so that the change neither loses nor repeats one.
+    So it turns reliable while all publishers are. The best-effort subscription serves until the
+    reliable one is in step with it, so that the change neither loses nor repeats a message.
     """
 
     def __init__(
@@ -79,6 +81,8 @@ class Subscriber:
         self._fixed = "reliability" in qos.overrides(node, topic, "subscription")
         self._reliable = self._overlapping = False
         self._seen: set[int] = set()
+        """When the messages were sent that came best effort during the overlap."""
+        self._newest_reliable = self._matches = 0
         self._subscriptions: dict[bool, Any] = {}
         """By whether it is reliable."""
         inbox.subscribers.append(self)
@@ -95,7 +99,10 @@ class Subscriber:
             reliable = policies == {ReliabilityPolicy.RELIABLE}
             if reliable != self._reliable:
                 self._overlapping = reliable and bool(self._subscriptions)
-                self._reliable, self._seen = reliable, set()
+                self._reliable, self._seen, self._matches = reliable, set(), 0
+        self._matches += 1
+        if self._matches > SETTLING and not self._seen:
+            self._overlapping = False
         if self._reliable not in self._subscriptions:
             self._subscribe(self._reliable)
         if not self._overlapping:
@@ -135,8 +142,7 @@ class Subscriber:
             if kind != self.kind or not self._is_new(reliable, info):
                 return
             received = self._receipts.received_ns(info)
-            overtakes = reliable and self._overlapping
-            if overtakes or time.time_ns() - received > self._inbox.longest_wait_ns:
+            if time.time_ns() - received > self._inbox.longest_wait_ns:
                 self._inbox.catch_up((received, self._take, message))
             else:
                 self._take(message, received)
@@ -151,9 +157,12 @@ class Subscriber:
             self._node.destroy_subscription(subscription)
 
     def _is_new(self, reliable: bool, info: Info) -> bool:
-        if (sent := info["source_timestamp"]) in self._seen:
-            self._overlapping = False
-            return False
-        if self._overlapping:
+        sent = info["source_timestamp"]
+        if not self._overlapping:
+            return reliable == self._reliable and sent not in self._seen
+        if reliable:
+            self._newest_reliable = sent
+        else:
             self._seen.add(sent)
-        return self._overlapping or reliable == self._reliable
+        self._overlapping = self._matches <= SETTLING or self._newest_reliable not in self._seen
+        return not reliable
