@@ -56,7 +56,7 @@ class StaticFrames:
     def news(self, arrival_ns: int) -> Mounting | None:
         """The mounting, if it differs from the last one given. Ask after any change."""
         imu, antenna = self._pose_in_base(self.imu_frame), self._pose_in_base(self.antenna_frame)
-        known = (
+        known: tuple[Any, ...] = (
             None if imu is None else tuple(_xyzw(imu)),
             None if imu is None else tuple(imu[:3, 3].tolist()),
             None if antenna is None else tuple(antenna[:3, 3].tolist()),

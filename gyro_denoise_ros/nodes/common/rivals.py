@@ -40,11 +40,17 @@ class Tap:
         """Its name. Before Kilted, rclpy does not tell, and this gives all that it could be."""
         offers = self._node.get_publishers_info_by_topic(self._topic)
         gid = bytes((info.get("publisher_gid") or {}).get("data", b""))
-        senders = [offer for offer in offers if bytes(offer.endpoint_gid) == gid]
-        names = [f"{o.node_namespace.rstrip('/')}/{o.node_name}" for o in senders or offers]
-        if not senders and (own := self._node.get_fully_qualified_name()) in names:
-            names.remove(own)
-        return " or ".join(sorted(set(names))) or "another node"
+        names = {
+            bytes(offer.endpoint_gid): f"{offer.node_namespace.rstrip('/')}/{offer.node_name}"
+            for offer in offers
+        }
+        others = list(names.values())
+        if (own := self._node.get_fully_qualified_name()) in others:
+            others.remove(own)
+        # Of two equal messages, the one that is left over may be this node's.
+        if names.get(gid) in others:
+            return names[gid]
+        return " or ".join(sorted(set(others))) or "another node"
 
 
 class Findings:
