@@ -75,6 +75,9 @@ class Rig:
         processes = [self.node_process(name, **parameters) for name in names]
         nodes = NODE_NAMES if "deadreckon" in names else [n.removesuffix("_node") for n in names]
         self.meet(*nodes, processes=processes)
+        if "denoiser_node" in names:
+            others = [node for node in nodes if node != "denoiser"]
+            self.until(lambda: all(self.values(node)["imu_publishers"] != "0" for node in others))
         return processes
 
     def meet(self, *nodes, processes=()):

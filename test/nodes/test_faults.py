@@ -89,7 +89,10 @@ def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, d
     assert rig.longest_step() < 1
     rig.until(lambda: rig.values("denoiser")["imu_samples"] == str(len(imu)))
     rig.until(lambda: float(rig.values("ekf").get("trust_wheels", 0)) > 0)
-    assert any(key.startswith("imu_") and key != "imu_samples" for key in rig.values("denoiser"))
+    assert any(
+        key.startswith("imu_") and key not in ("imu_samples", "imu_publishers")
+        for key in rig.values("denoiser")
+    )
     for message in rig.heard.messages("imu/data_denoised", slice(1900, 2300)):
         assert abs(message.angular_velocity.z) < 1
         assert np.isfinite(message.linear_acceleration_covariance).all()

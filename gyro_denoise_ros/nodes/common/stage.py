@@ -149,6 +149,7 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         healths, values = self.describe(now)
         now.faults |= self.rivals.present()
         values["imu_samples"] = self.source.count
+        values["imu_publishers"] = self.count_publishers(self.source.topic)
         self._reporter.report([now, self.health, *healths], values, str(values.get("mode", "ok")))
 
     def _check_outputs(self) -> None:
