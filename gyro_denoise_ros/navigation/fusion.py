@@ -105,6 +105,8 @@ class Fusion:
         ekf, source = self.filter, sighting.position.source
         if sighting.outcome is Outcome.RESET:
             self.taught_for = 0.0
+            if source == "pose":
+                ekf.end_test()  # A pose that jumps is by definition where `map` has moved to.
             if self.monitor.source != source and (
                 self.monitor.source or self.context.frame.by_hand
             ):
@@ -125,7 +127,7 @@ class Fusion:
         aided = ekf.aligned and monitor.hearing
         taught = aided or ekf.time < monitor.vouched_until
         ekf.set_condition(aligned=ekf.aligned, aided=aided, taught=taught)
-        self.self_test.follow(ekf, fixed=fixed)
+        self.self_test.follow(ekf, fixed=fixed, lost=monitor.lost)
         self.taught_for += ekf.tick.duration * (taught and not ekf.stopped)
 
     def lose_heading(self, sigma: float) -> None:
@@ -160,7 +162,7 @@ class Fusion:
         share = UNMODELLED if self.forward_known else 0.2
         if not self.filter.aligned:
             share = max(share, min(self.heading_sigma**2 / 2, 1.0))
-        return scale, (share * monitor.metres) ** 2 + monitor.disputed**2
+        return scale, (share * monitor.metres) ** 2 + self.self_test.disputed**2
 
 
 _FINDINGS = Vouch, Sighting, Align, Strain

@@ -68,6 +68,8 @@ class Navigator:
         count = outputs.choose_outputs(self._pace, 1 / self._settings.frequency, *timing, slots)
         table = np.empty((count, outputs.WIDTH)) if count else _NO_TABLE
         adapted = speeds[np.arange(len(speeds))] if speeds else speeds
+        if self._slow_is_stale:
+            self._slow_columns()
         self._run(imu, speeds, slots, table, adapted, publishing=True)
         if not count:
             return _NO_POSES, adapted

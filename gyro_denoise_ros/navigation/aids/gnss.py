@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,6 +12,7 @@ import numpy as np
 from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common import position
 from gyro_denoise_ros.navigation.aids.common.position import Positions, Waiting, fix_delay
+from gyro_denoise_ros.navigation.alignment.chords import scatter
 from gyro_denoise_ros.navigation.filter.layout import CAPACITY, Block, Noise
 from gyro_denoise_ros.navigation.filter.steps import SKIP, Measurement, Position, Step
 from gyro_denoise_ros.navigation.filter.view import View
@@ -27,8 +29,12 @@ class Tuning:
     """m: a vaguer fix is from a phone mast or from nowhere."""
     patience: float = 3.4
     """Seconds: longer than multipath at a tunnel's mouth, and within the 5 s to recover."""
-    frozen: float = 0.8
-    """Metres that the vehicle must surely have driven for an unchanged fix to be stale."""
+    repeats: float = 1.2
+    """Seconds for which a driver may repeat a fix until the next. A longer repeat means rest."""
+    leaving: float = 0.25
+    """Of the usual speed: unless the vehicle goes this fast meanwhile, and the fix is frozen."""
+    exactness: float = 1000.0
+    """Fixes that state no sigma have at most this many times their scatter, as in a simulator."""
     velocity_sigma: float = 0.2
     """m/s, until the data say otherwise."""
 
@@ -63,7 +69,9 @@ class Gnss(Aid):
         self._fixes: Waiting[Fix] = Waiting()
         self._velocities: Waiting[GnssVelocity] = Waiting()
         self._last = (math.nan, math.nan)
-        self._unchanged_for = 0.0
+        self._changed, self._left = math.inf, False
+        self._recent: deque[tuple[float, float, float]] = deque(maxlen=20)
+        self._sigma, self._examined = TUNING.unknown_sigma, 0
         self._rows = np.zeros((2, 3, CAPACITY))
 
     def receive(self, message: Fix | GnssVelocity, time: float) -> None:
@@ -76,18 +84,22 @@ class Gnss(Aid):
         elif not is_fix(message):
             counts["fix_invalid"] += 1
         elif (message.latitude, message.longitude) != self._last:
-            self._last, self._unchanged_for = (message.latitude, message.longitude), 0.0
+            self._last, self._changed, self._left = (
+                (message.latitude, message.longitude),
+                time,
+                False,
+            )
             self._fixes.queue.append((time, message))
-        elif self._unchanged_for > TUNING.frozen:
-            counts["fix_frozen"] += 1
-        elif not self._unchanged_for:
-            self._fixes.queue.append((time, message))
+        elif abs(time - self._changed) > TUNING.repeats:
+            if self._left:
+                counts["fix_frozen"] += 1
+            else:
+                self._fixes.queue.append((time, message))
 
     def measure(self, view: View) -> Iterator[Step]:
-        if view.surely_moves():
-            self._unchanged_for += abs(view.speed) * view.tick.duration
-        elif view.stopped:
-            self._unchanged_for = 0.0
+        if not self._left and view.time - self._changed > TUNING.repeats:
+            fast = abs(view.speed) > TUNING.leaving * view.usual_speed.item(0)
+            self._left = fast and view.surely_moves()
         if self._fixes.queue and (due := self._fixes.due(view, fix_delay(view))):
             yield from self.positions.fuse(view, self._locate(due[1], view.time - due[0]))
         if (
@@ -101,12 +113,25 @@ class Gnss(Aid):
 
     def _locate(self, fix: Fix, time: float) -> Position:
         east, north, up = fix.variance
-        sigma = math.sqrt((east + north) / 2) if east > 0 and north > 0 else TUNING.unknown_sigma
-        sigma = max(sigma, TUNING.least_sigma)
-        height_sigma = min(max(math.sqrt(up), sigma), TUNING.worst_sigma) if up > 0 else 2 * sigma
         altitude = fix.altitude if abs(fix.altitude) < HIGHEST else math.nan
         place, height = self.context.frame.locate(fix.latitude, fix.longitude, altitude)
+        sigma = (
+            math.sqrt((east + north) / 2) if east > 0 and north > 0 else self._unstated(place, time)
+        )
+        sigma = max(sigma, TUNING.least_sigma)
+        height_sigma = min(max(math.sqrt(up), sigma), TUNING.worst_sigma) if up > 0 else 2 * sigma
         return Position("gnss", time, place, height, sigma, height_sigma)
+
+    def _unstated(self, place: complex, time: float) -> float:
+        """The sigma of a fix that gives none."""
+        recent = self._recent
+        if not recent or recent[-1][1:] != (place.real, place.imag):
+            recent.append((time, place.real, place.imag))
+            if self._examined % 10 == 6:
+                found = TUNING.exactness * scatter(np.array(recent), math.inf)
+                self._sigma = min(found, TUNING.unknown_sigma)
+            self._examined += 1
+        return self._sigma
 
     def velocity_model(self, view: View, message: GnssVelocity, age: float) -> Measurement:
         """An upward part of exactly zero was not measured."""

@@ -15,7 +15,7 @@ from gyro_denoise_ros.navigation.filter.layout import ATTITUDE, CAPACITY, GYRO_B
 from gyro_denoise_ros.navigation.filter.state import LOG_TICKS
 from gyro_denoise_ros.navigation.filter.steps import Inflation, Measurement, Smoothed, Step, Stop
 from gyro_denoise_ros.navigation.filter.view import View
-from gyro_denoise_ros.samples import GRAVITY, STANDING, Floats, NetOutputs
+from gyro_denoise_ros.samples import GRAVITY, STANDING, TICK, Floats, NetOutputs
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ class Stops(Aid):
             yield self.rate_model(view, gyro_sway**2 + 4e-4**2)
 
     def velocity_model(self, view: View, variance: float) -> Measurement:
-        forward, left, up = view.axle.tolist()
+        """The speed is that of half a window ago, since the newest may be of moving off."""
+        (_, left, up), forward = view.axle.tolist(), view.speed_before(WINDOW * TICK / 2)
         return Measurement("stop", (-forward, -left, -up), view.axle_rows, (variance,) * 3)
 
     def rate_model(self, view: View, variance: float) -> Measurement:

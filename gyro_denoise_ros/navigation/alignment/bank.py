@@ -37,16 +37,17 @@ REVERSE_COST, FASTEST_REVERSE = 0.05, 5.0
 
 
 @kernel(error_model="numpy")
-def scan(sums: Floats, chords: Floats, offsets: Floats, gains: Floats, bias_sigma: float) -> Floats:
-    """(offsets, gains, RESULTS). The chords' times count from the first row of `sums`."""
-    results = np.zeros((len(offsets), len(gains), RESULTS))
+def scan(sums: Floats, chords: Floats, hypotheses: Floats, bias_sigma: float) -> Floats:
+    """A result for each row of offset and gain. Times count from the first row of `sums`."""
+    results = np.zeros((len(hypotheses), RESULTS))
     means, signs = np.empty((len(chords), SUMS)), np.empty(len(chords))
-    for i in range(len(offsets)):
-        for j in range(len(chords)):
-            _means(sums, chords[j, START] + offsets[i], chords[j, END] + offsets[i], means[j])
-        for k in range(len(gains)):
-            _follow_course(chords, means, gains[k], bias_sigma, signs, results[i, k])
-            _correlate(chords, means, signs, results[i, k])
+    for i in range(len(hypotheses)):
+        offset, gain = hypotheses[i]
+        if i == 0 or offset != hypotheses[i - 1, 0]:
+            for j in range(len(chords)):
+                _means(sums, chords[j, START] + offset, chords[j, END] + offset, means[j])
+        _follow_course(chords, means, gain, bias_sigma, signs, results[i])
+        _correlate(chords, means, signs, results[i])
     return results
 
 
@@ -88,6 +89,7 @@ def _follow_course(
         variance = noise + swept * (0.1 + 12 * (LEVER / (span * chord[SPEED])) ** 2)
         if misses >= 3:
             signs[: j * (first >= 0)] = 0.0
+            result[COST] += OUTLIER * (first >= 0)
             first, before, misses, result[INLIERS] = j, j, 0, 0.0
             x[:], p[:], sign = 0.0, 0.0, 1.0
             x[0], p[0, 0], p[1, 1] = chord[COURSE], 1.0, bias_sigma**2

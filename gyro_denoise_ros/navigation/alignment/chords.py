@@ -18,11 +18,11 @@ WHITE = 0.3
 """The least share of a fix's stated sigma that is new from one end of a chord to the other."""
 
 
-def scatter(fixes: Floats) -> float:
+def scatter(fixes: Floats, unknown: float = 0.0) -> float:
     """The white part of the fixes' error, from how far they are from lying evenly on lines."""
     steps = np.maximum(np.diff(fixes[:, 0]), 1e-3)
     if len(fixes) < 6 or np.median(steps) > 2 * SHORTEST:
-        return 0.0  # Between sparse fixes, the vehicle's own swerves would pass for it.
+        return unknown  # Between sparse fixes, the vehicle's own swerves would pass for it.
     kinks = np.diff(np.diff(fixes[:, 1] + 1j * fixes[:, 2]) / steps) * np.minimum(
         steps[1:], steps[:-1]
     )

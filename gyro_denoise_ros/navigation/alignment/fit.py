@@ -38,7 +38,7 @@ class Tuning:
 
 TUNING = Tuning()
 OFFSETS = np.arange(-TUNING.widest_offset, TUNING.widest_offset + TICK / 2, TICK)
-SCALES = np.array([1.2**k for k in range(-24, 25) if k])
+SCALES = np.array([sign * 1.2**k for sign in (1, -1) for k in range(-24, 25) if abs(k) > 1])
 """From 1/80 to 80, which takes in degrees for radians, either way."""
 
 
@@ -72,18 +72,11 @@ def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: fl
     if (courses := np.count_nonzero(chords[:, SPEED])) < 2:
         return None
     chords[:, START : END + 1] -= zero
-    offset_costs = np.minimum(
-        ((OFFSETS - offset) / TUNING.offset_sigma) ** 2 / 2, TUNING.fault_cost
-    )
-    scales = np.array([1.0, -1.0])
-    results = bank.scan(sums, chords, OFFSETS, scales, bias_sigma)
-    if results[..., bank.COST].min() > 1.2 * courses + TUNING.fault_cost:
-        scales = np.concatenate([scales, SCALES, -SCALES])
-        results = bank.scan(sums, chords, OFFSETS, scales, bias_sigma)
-    costs, directions = _costs(results, scales, _forward_priors(prior, axes))
-    costs += offset_costs[:, None]
-    mirror, flip, row, column = best = np.unravel_index(costs.argmin(), costs.shape)
-    result, direction = results[row, column], directions[best]
+    hypotheses, results = _search(sums, chords, bias_sigma, offset)
+    costs, directions = _costs(results, hypotheses[:, 1], _forward_priors(prior, axes))
+    costs += _offset_costs(hypotheses[:, 0], offset)
+    mirror, flip, row = best = np.unravel_index(costs.argmin(), costs.shape)
+    result, direction = results[row], directions[best]
     if (
         result[bank.INLIERS] < max(2, 0.4 * courses)
         or result[bank.FIRST_SIGMA] > TUNING.widest_heading
@@ -93,34 +86,54 @@ def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: fl
     nose = cmath.rect(1.0, cmath.phase(direction))
     forward = nose.real * axes[0] + sign * nose.imag * axes[1]
     speed, last_speed = (1.0 - 2.0 * flip) * result[[bank.FIRST_SPEED, bank.LAST_SPEED]]
-    gain = scales[column] if abs(scales[column]) == 1 else result[bank.GAIN]
+    found_offset, scale = hypotheses[row].tolist()
+    gain = scale if abs(scale) == 1 else result[bank.GAIN]
     seconds = table[-1, TIME] - zero
     # What the vehicle gathered of speed, and of turning at speed, was not gravity.
     along, across = last_speed - speed, (last_speed + speed) / 2 * gain * yaw
     up = sign * gains[1] * table[:, DURATION] @ table[:, ACCEL]
     up -= along * forward + across * np.cross(sign * axes[2], forward)
     known = bool(abs(direction) > TUNING.decisive)
-    rivals = costs[1 - mirror].min(), costs[:, 1 - flip].min()
+    rivals = (
+        costs[1 - mirror].min(),
+        costs[:, 1 - flip].min() + TUNING.fault_cost,
+        costs[..., abs(hypotheses[:, 1] / scale - 1) > 0.4].min(),
+    )
     return Fit(
         Sensor(
             axes_from(up, forward), float(gains[0] * gain * sign), float(gains[1] * sign), known
         ),
         1 / math.sqrt(abs(direction) + 1e-9),
-        OFFSETS[row],
+        found_offset,
         zero + result[bank.FIRST],
         result[bank.FIRST_HEADING] + turn,
         result[bank.FIRST_SIGMA],
         speed,
         result[bank.HEADING] + result[bank.GAIN] * yaw + result[bank.BIAS] * seconds + turn,
-        known
-        and min(rivals) - costs[best] > TUNING.decisive
-        and abs(gain * yaw) + _swept(sums) > 1,
+        known and min(rivals) - costs[best] > TUNING.decisive + TUNING.fault_cost * (scale == 1),
     )
 
 
-def _swept(sums: Floats) -> float:
-    """The range of the gyro's yaw."""
-    return float(np.ptp(np.diff(sums[:, bank.TURN]) / np.diff(sums[:, bank.MOVED])))
+def _search(
+    sums: Floats, chords: Floats, bias_sigma: float, offset: float
+) -> tuple[Floats, Floats]:
+    """Rows of offset and gain, and their results: all offsets, then all scales at the best."""
+    hypotheses = np.column_stack([np.repeat(OFFSETS, 2), np.tile([1.0, -1.0], len(OFFSETS))])
+    results = bank.scan(sums, chords, hypotheses, bias_sigma)
+    best = hypotheses[
+        (
+            TUNING.tempering * results[:, bank.COST] + _offset_costs(hypotheses[:, 0], offset)
+        ).argmin(),
+        0,
+    ]
+    scaled = np.column_stack([np.repeat([offset, best], len(SCALES)), np.tile(SCALES, 2)])
+    return np.vstack([hypotheses, scaled]), np.vstack(
+        [results, bank.scan(sums, chords, scaled, bias_sigma)]
+    )
+
+
+def _offset_costs(offsets: Floats, expected: float) -> Floats:
+    return np.minimum(((offsets - expected) / TUNING.offset_sigma) ** 2 / 2, TUNING.fault_cost)
 
 
 def _running_sums(table: Floats, axes: Floats, gains: Floats) -> tuple[Floats, float, float]:
@@ -152,7 +165,7 @@ def _forward_priors(prior: Sensor | None, axes: Floats) -> list[complex]:
 
 
 def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floats, np.ndarray]:
-    """(mirrored, flipped, offsets, scales): the costs, and the forward axis as in the priors."""
+    """(mirrored, flipped, hypotheses): the costs, and the forward axis as in the priors."""
     alike = results[..., bank.ALIKE_X] + 1j * results[..., bank.ALIKE_Y]
     mirrored = results[..., bank.MIRRORED_X] + 1j * results[..., bank.MIRRORED_Y]
     left = results[..., bank.RESIDUAL] - 2 * np.maximum(abs(alike), abs(mirrored))

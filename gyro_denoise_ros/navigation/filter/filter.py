@@ -19,7 +19,12 @@ from gyro_denoise_ros.navigation.filter.layout import (
     Block,
     Layout,
 )
-from gyro_denoise_ros.navigation.filter.noise import ProcessNoise, adapted_factors, likeliest_jump
+from gyro_denoise_ros.navigation.filter.noise import (
+    TUNING,
+    ProcessNoise,
+    adapted_factors,
+    likeliest_jump,
+)
 from gyro_denoise_ros.navigation.filter.state import (
     GAINED,
     HISTORY,
@@ -144,6 +149,14 @@ class Filter(View):
         core["logged"] = core["logged_ticks"] = 0
         if jump := likeliest_jump(self.layout.jumping, r, n, self.covariance):
             self.inflate(*jump)
+        # A slow walk adds next to nothing in one stretch, but it shows in the state at its start.
+        walking = self.layout.walking
+        np.add.at(
+            energy[0],
+            core["walk_noise"][walking],
+            TUNING.walk_weight * r[walking] ** 2 / (n.diagonal()[walking] + 1e-9),
+        )
+        np.add.at(energy[1], core["walk_noise"][walking], 1.0)
         noises = self.layout.noises
         core["factor"][: len(noises)] = adapted_factors(noises, self.factor, energy, flags.mean())
         size = np.abs(speeds[0])

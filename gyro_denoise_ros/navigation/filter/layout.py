@@ -65,7 +65,7 @@ BLOCKS = (
         "accel_bias", (0.25,) * 3, 4e-4, noise=Noise("accel_bias", 1.0, 30.0), saved=0.3, jumps=True
     ),
     # Each gyro's error per unit of yaw rate: its scale and misalignment.
-    Block("yaw_response", (0.01,) * 3, 1e-5, saved=0.1, needs_position=True),
+    Block("yaw_response", (0.01,) * 3, 1e-5, saved=0.1, jumps=True, needs_position=True),
     # Forward, then sideways.
     Block("accel_scale", (0.015,) * 2, 1e-5, saved=0.2, needs_position=True),
     # Seconds to add to a fix's stamp.
@@ -120,8 +120,9 @@ class Layout:
         *starts, self.size = accumulate((len(block.sigma) for block in self.blocks), initial=0)
         if max(self.size, len(self.noises) + 1) > CAPACITY:
             raise ValueError("the aids declare more states or noises than CAPACITY")
-        pairs = zip(self.blocks, starts, strict=True)
-        self.jumping = [s + i for b, s in pairs if b.jumps for i in range(len(b.sigma))]
+        owners = [block for block in self.blocks for _ in block.sigma]
+        self.jumping = [i for i, block in enumerate(owners) if block.jumps]
+        self.walking = [i for i, block in enumerate(owners) if block.noise and not block.memory]
         self._indices: dict[Block | Noise, int] = dict(zip(self.blocks, starts, strict=True))
         self._indices |= {noise: index for index, noise in enumerate(self.noises)}
 

@@ -16,8 +16,6 @@ class Tuning:
     """Seconds. A longer wait is an outage, however often it happens."""
     trouble_memory: float = 75.0
     """Seconds for which a reset or a strain counts."""
-    dispute_memory: float = 15.0
-    """Seconds of agreeing fixes in which the fear fades that a reset was the receiver's fault."""
 
 
 TUNING = Tuning()
@@ -29,8 +27,6 @@ class Monitor:
         """Of the newest fix. Empty: there has been none."""
         self.seconds = self.metres = 0.0
         """Since the last fix that was fused."""
-        self.disputed = 0.0
-        """Metres by which the fixes and the filter have lately disagreed."""
         self.resets: deque[float] = deque(maxlen=20)
         """When fixes overruled the filter, other than after an outage."""
         self.strains: deque[float] = deque(maxlen=20)
@@ -45,6 +41,11 @@ class Monitor:
         """Whether fixes are being fused."""
         fresh = self.seconds < TUNING.fresh + 1.5 * self._wait
         return fresh and bool(self.source) and not self._rejecting
+
+    @property
+    def lost(self) -> bool:
+        """Whether fixes have stopped coming, rather than being rejected."""
+        return not self.hearing and not (self._rejecting and self.seconds < TUNING.longest_wait)
 
     def pass_time(self, view: View) -> None:
         self.seconds += view.tick.duration
@@ -62,12 +63,8 @@ class Monitor:
         self._rejecting = outcome is Outcome.REJECTED
         if outcome is Outcome.RESET and not self._returning:
             self.resets.append(view.time)
-            # A pose that jumps is by definition where `map` has moved to.
-            self.disputed += miss * (position.source != "pose")
-        elif outcome is Outcome.FUSED:
-            self.disputed *= math.exp(-min(self.seconds, self._wait) / TUNING.dispute_memory)
-            if self.seconds < TUNING.longest_wait:
-                self._wait = max(self.seconds, 0.9 * self._wait)
+        elif outcome is Outcome.FUSED and self.seconds < TUNING.longest_wait:
+            self._wait = max(self.seconds, 0.9 * self._wait)
         if not self._rejecting:
             self.seconds = self.metres = 0.0
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gyro_denoise_ros.navigation.filter.filter import Filter
+from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.samples import STANDING, Floats
 
 
@@ -25,6 +26,8 @@ class Tuning:
     steepest: float = 8.0
     """The most that one result may be, as a multiple of the scale so far."""
     least_scale: float = 0.3
+    dispute_memory: float = 20.0
+    """Seconds of fixes in which the fear fades that a failed test was the receiver's fault."""
 
 
 TUNING = Tuning()
@@ -42,7 +45,8 @@ class SelfTest:
         """Newest first. Zero: no test."""
         self.passed = 0
         """Tests in this drive whose error was within reason."""
-        self._seconds = self._metres = 0.0
+        self._seconds = self._metres = self._disputed = self._excess = 0.0
+        self._result: tuple[Floats, Floats] | None = None
 
     @property
     def scale(self) -> float:
@@ -61,18 +65,38 @@ class SelfTest:
     def parts(self) -> dict[str, Floats]:
         return {"record": self.record, "drifts": self.drifts}
 
-    def follow(self, ekf: Filter, *, fixed: bool) -> None:
-        """At the end of a tick. `fixed`: a fix was fused in it."""
-        if ekf.testing and not ekf.aided:
-            ekf.end_test()
-        elif ekf.testing and not ekf.stopped:
+    @property
+    def disputed(self) -> float:
+        """Metres by which the fixes have lately contradicted the tests. Either may be wrong."""
+        return self._disputed + self._excess
+
+    def follow(self, ekf: Filter, *, fixed: bool, lost: bool) -> None:
+        """At the end of a tick. `fixed`: a fix was fused in it. `lost`: none has been for long."""
+        if ekf.testing and not ekf.stopped:
             self._seconds += ekf.tick.duration
             self._metres += abs(ekf.speed) * ekf.tick.duration
-        if fixed and ekf.aided and (not ekf.testing or self._seconds > TUNING.duration):
-            if ekf.testing and self._metres > STANDING * self._seconds:
-                self._score(*ekf.test_error())
-            ekf.start_test()
-            self._seconds = self._metres = 0.0
+        if ekf.aided:
+            self._disputed *= 1 - min(ekf.tick.duration / TUNING.dispute_memory, 1.0)
+        if ekf.testing and fixed:
+            self._result = error, covariance = ekf.test_error()
+            miss, expected = math.hypot(*error), covariance.trace() * self.scale
+            self._excess = miss * (
+                miss**2 > TUNING.steepest * (expected + ekf.sigma(POSITION) ** 2)
+            )
+        if ekf.testing and (lost or not ekf.aligned or (fixed and self._seconds > TUNING.duration)):
+            if (
+                self._result
+                and self._seconds > TUNING.duration / 2
+                and self._metres > STANDING * self._seconds
+            ):
+                self._score(*self._result)
+            self._disputed += self._excess
+            ekf.end_test()
+        if not ekf.testing:
+            self._seconds = self._metres = self._excess = 0.0
+            self._result = None
+            if fixed and ekf.aided:
+                ekf.start_test()
 
     def _score(self, error: Floats, covariance: Floats) -> None:
         variances, axes = np.linalg.eigh(covariance)
