@@ -15,7 +15,7 @@ from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
 from gyro_denoise_ros.navigation.fusion import Fusion
 from gyro_denoise_ros.navigation.inbox import Inbox
 from gyro_denoise_ros.navigation.status import Status
-from gyro_denoise_ros.navigation.supervisor import Supervisor
+from gyro_denoise_ros.navigation.supervisor import Step, Supervisor
 from gyro_denoise_ros.samples import Floats, Imu, Ints, Message, NetOutputs, Poses, Speeds
 from gyro_denoise_ros.settings import Settings
 
@@ -42,7 +42,9 @@ def step(fusion: Fusion, time: float, messages: list[tuple[Message, float]]) -> 
 class Navigator:
     """However the samples are cut into batches, the result is the same."""
 
-    def __init__(self, settings: Settings, calibration: Calibration | None = None) -> None:
+    def __init__(
+        self, settings: Settings, calibration: Calibration | None = None, step: Step = step
+    ) -> None:
         self.health = Health()
         self._settings = settings
         self._inbox = Inbox(settings, self.health)

@@ -1,7 +1,7 @@
 """The only writer of the state and the covariance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -74,6 +74,8 @@ class Filter(View):
         self._locked: dict[int, list[float]] = {}
         self._taught: list[bool] = []
         self._energy = np.zeros((2, CAPACITY))
+        self.log_reader: Callable[[Cores, Floats | None], None] | None = None
+        """Sees each log before it is emptied, and any turn of the error's axes that follows."""
         for block in layout.blocks:
             states, memory = layout.states(block), block.memory
             walk = max(block.walk, self._noise.least_walk(block))
@@ -146,7 +148,7 @@ class Filter(View):
         speeds = np.zeros((2, len(flags)))
         r, n = np.zeros(CAPACITY), np.zeros((CAPACITY, CAPACITY))
         backward.sweep(self._cores, r, n, energy, speeds)
-        core["logged"] = core["logged_ticks"] = 0
+        self._empty_log(None)
         if jump := likeliest_jump(self.layout.jumping, r, n, self.covariance):
             self.inflate(*jump)
         # A slow walk adds next to nothing in one stretch, but it shows in the state at its start.
@@ -282,7 +284,7 @@ class Filter(View):
         core["covariance"][MAIN] = (turned + turned.T) / 2
         self.end_test()
         self.aligned = True
-        core["logged"] = core["logged_ticks"] = 0  # What was logged is in the old axes.
+        self._empty_log(whole)  # What was logged is in the old axes.
         self._taught = []
         self.reset(ATTITUDE + 2, (sigma,))
 
@@ -325,6 +327,11 @@ class Filter(View):
         self.time = time
         self.end_test()
         self.gained.extend([self.gained[-1]] * HISTORY)
+
+    def _empty_log(self, turn: Floats | None) -> None:
+        if self.log_reader:
+            self.log_reader(self._cores, turn)
+        self._core["logged"] = self._core["logged_ticks"] = 0
 
     def _refresh(self) -> None:
         self.speed, self.speed_variance = kalman.refresh(self._cores)
