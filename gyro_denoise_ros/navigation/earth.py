@@ -52,13 +52,18 @@ class MapFrame:
             self.earth = Earth(datum[0], datum[1], altitude, yaw)
         self.of_fixes = self.of_poses = self.by_hand = False
         """Whether fixes, poses, or a pose that was set have placed the vehicle in it."""
+        self.poses_from_datum = False
+        """Whether the datum is the origin of the poses' frame, and not one for fixes to come."""
+        self.heading_disputed = False
+        """Whether fixes have contradicted the heading that the `heading` input gave."""
         self.east = self.earth.east(*datum[:2]) if self.earth else 1 + 0j
         """One metre toward the east near the newest fix, in the plane."""
         self._near = complex(math.inf)
 
     @property
     def georeferenced(self) -> bool:
-        return self.earth is not None and (self.of_fixes or self.of_poses or self.by_hand)
+        placed = self.poses_from_datum if self.of_poses else self.of_fixes or self.by_hand
+        return self.earth is not None and placed
 
     @property
     def datum(self) -> tuple[float, ...]:

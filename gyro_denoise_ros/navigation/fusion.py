@@ -11,6 +11,7 @@ from gyro_denoise_ros.navigation.filter.layout import (
     ACCEL_BIAS,
     ANTENNA,
     ATTITUDE,
+    FIX_DELAY,
     GYRO_BIAS,
     ODOM,
     POSITION,
@@ -94,6 +95,8 @@ class Fusion:
             monitor.vouched_until = ekf.time + step.span + 1.0
         elif isinstance(step, Sighting):
             self._sight(step)
+        elif isinstance(step, Align) and step.sigma == math.inf:
+            self.lose_heading(math.inf)
         elif isinstance(step, Align):
             ekf.set_heading(*step)
             ekf.tie_to_map(abs(self.context.frame.east))
@@ -107,10 +110,12 @@ class Fusion:
             self.taught_for = 0.0
             if source == "pose":
                 ekf.end_test()  # A pose that jumps is by definition where `map` has moved to.
-            if self.monitor.source != source and (
-                self.monitor.source or self.context.frame.by_hand
-            ):
-                self.lose_heading(math.inf)  # It was the heading of another place or frame.
+            if not self.monitor.source and self.context.frame.by_hand:
+                self.lose_heading(math.inf)  # It was the heading of another place.
+        if self.monitor.source not in ("", source):
+            self.lose_heading(math.inf)  # Fixes take over from poses, in a frame of their own.
+            ekf.inflate(ANTENNA, (0.5, 0.3))
+            ekf.inflate(FIX_DELAY, (0.3,))
         self.monitor.note(ekf, sighting)
         self.sightings.append(sighting)
         ekf.tie_to_map(1.0 if source == "pose" else abs(self.context.frame.east))

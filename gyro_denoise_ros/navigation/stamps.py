@@ -2,10 +2,12 @@
 
 import math
 
-from gyro_denoise_ros.samples import Message
+from gyro_denoise_ros.samples import Message, PoseFix
 
 OTHER_CLOCK = 1.5
 """Seconds between stamp and arrival, beyond which the cause is more likely a clock than a delay."""
+SLOWEST_POSE = 4.0
+"""Seconds, likewise: matching a scan can take that long."""
 PATIENCE = 3.0
 """Seconds for which messages must all be that late, since one stall is no change of clock."""
 
@@ -27,7 +29,7 @@ class Stamps:
         stamp = (message.stamp_ns + message.arrival_ns - self._first_arrival_ns) * 1e-9
         arrival = now - (now_ns - message.arrival_ns) * 1e-9
         late = arrival - stamp - self.shift
-        if late <= OTHER_CLOCK:
+        if late <= (SLOWEST_POSE if isinstance(message, PoseFix) else OTHER_CLOCK):
             self._late_since = math.inf
         else:
             self._late_since = min(self._late_since, arrival)

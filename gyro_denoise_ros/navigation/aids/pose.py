@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common import position
 from gyro_denoise_ros.navigation.aids.common.position import Positions, Waiting, fix_delay
 from gyro_denoise_ros.navigation.aids.common.yaw import Yaws
-from gyro_denoise_ros.navigation.filter.layout import GYRO_BIAS, Block, Noise
+from gyro_denoise_ros.navigation.filter.layout import GYRO_BIAS, POSITION, Block, Noise
 from gyro_denoise_ros.navigation.filter.state import HISTORY
 from gyro_denoise_ros.navigation.filter.steps import (
     SKIP,
+    Inflation,
     Measurement,
-    Outcome,
     Position,
-    Sighting,
     Step,
     Stop,
     Vouch,
@@ -36,8 +35,12 @@ class Tuning:
     """rad, likewise."""
     widest_sigma: float = 0.1
     """m. AMCL states the width of its particles, but `map` is by definition where poses are."""
+    lost_sigma: float = 30.0
+    """m. A source that states more is saying that it has lost track."""
     patience: float = 0.7
     """Seconds after which a jump is a loop closure, and not an outlier."""
+    swing: float = 0.05
+    """rad by which a pose may turn further than the gyro without having jumped."""
     gate: float = 12.0
     """Of an increment: a larger one is a jump."""
 
@@ -51,9 +54,17 @@ YAW_NOISE, STEP_NOISE = Noise("pose_yaw", 0.2, 50.0, 3.0), Noise("pose_step", 0.
 
 def yaw_of(pose: PoseFix) -> float:
     """NaN where the source gives no orientation."""
-    x, y, z, w = pose.orientation
-    unit = abs(math.hypot(x, y, z, w) - 1) < 0.1
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z) if unit else math.nan
+    (x, y, z, w), variance = pose.orientation, pose.variance[3]
+    unset = not (x or y or z or variance > 0) and any(pose.position[:2])
+    if unset or variance > 1 or not abs(math.hypot(x, y, z, w) - 1) < 0.1:
+        return math.nan
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def _extra_turn(view: View, old: PoseFix, new: PoseFix, age: float, span: float) -> float:
+    """How much further the poses turned than the gyro."""
+    turned = view.turned_before(age) - view.turned_before(age + span)
+    return math.remainder(yaw_of(new) - yaw_of(old) - turned, math.tau)
 
 
 class PoseAid(Aid):
@@ -68,6 +79,8 @@ class PoseAid(Aid):
         self.yaws = Yaws(context, "pose_yaw", YAW_OFFSET, YAW_NOISE)
         self._waiting: Waiting[PoseFix] = Waiting()
         self._before: tuple[float, PoseFix] | None = None
+        self._swung = math.inf
+        """When the poses turned and the gyro did not, unless the filter has agreed since."""
 
     def receive(self, message: PoseFix, time: float) -> None:
         if math.hypot(*message.position[:2]) < 1e8:
@@ -83,34 +96,58 @@ class PoseAid(Aid):
             return
         frame = self.context.frame
         absolute = not (self.context.settings.pose_differential or frame.of_fixes)
-        if due := self._waiting.due(view, fix_delay(view) * absolute):
-            frame.of_poses = absolute
-            yield from (self._locate if absolute else self._follow)(view, *due)
+        if not (due := self._waiting.due(view, fix_delay(view) * absolute)):
+            return
+        age, pose = due
+        if absolute and max(pose.variance[:2]) > TUNING.lost_sigma**2:
+            self.context.health.counts["pose_unusable"] += 1
+            return
+        before, self._before = self._before, (view.time - age, pose)
+        span = view.time - age - before[0] if before else math.inf
+        old = before[1] if before and TICK < span < HISTORY * TICK - age else None
+        frame.of_poses = absolute
+        if absolute:
+            frame.poses_from_datum = not self.context.settings.use_gnss
+            if not math.isnan(yaw_of(pose)):
+                yield from self._turn(view, old, pose, age - fix_delay(view), span)
+            yield from self._locate(view, pose, age)
+        elif old:
+            yield from self._follow(view, old, pose, age, span)
 
-    def _locate(self, view: View, age: float, pose: PoseFix) -> Iterator[Step]:
-        (x, y, z), (east, north, _, turn) = pose.position, pose.variance
+    def _turn(
+        self, view: View, old: PoseFix | None, pose: PoseFix, age: float, span: float
+    ) -> Iterator[Step]:
+        """A yaw that jumps and stays has moved `map`, which says nothing of the vehicle."""
+        stated = pose.variance[3]
+        variance = stated + 1e-6 if stated > 0 else TUNING.unknown_yaw_sigma**2
+        reading = yaw_of(pose), variance, age
+        if not old or not abs(_extra_turn(view, old, pose, age, span)) < TUNING.swing:
+            self._swung = min(self._swung, view.time)
+        if view.aligned:
+            yield from self.yaws.fuse(view, *reading)
+        moved = not self.yaws.accepted and view.time - self._swung > TUNING.patience - TICK
+        if (moved or not view.aligned) and not self.yaws.contradicted:
+            yield from self.yaws.align(view, *reading)
+            miss = complex(*pose.position[:2]) - complex(*view.x[POSITION : POSITION + 2])
+            yield Inflation(POSITION, (30 * abs(miss) + 1.0,) * 2)
+        if self.yaws.accepted:
+            self._swung = math.inf
+
+    def _locate(self, view: View, pose: PoseFix, age: float) -> Iterator[Step]:
+        (x, y, z), (east, north, _, _) = pose.position, pose.variance
         sigma = math.sqrt((east + north) / 2) if east > 0 and north > 0 else TUNING.unknown_sigma
         sigma = min(max(sigma, 0.01), TUNING.widest_sigma)
+        if z == 0:  # A planar source holds `map` to its plane, but knows nothing of slopes.
+            yield Inflation(POSITION + 2, (1.0,))
         height = z if abs(z) < 1e5 else math.nan
         found = Position("pose", view.time - age, complex(x, y), height, sigma, 2 * sigma)
-        outcome = Outcome.REJECTED
-        for step in self.positions.fuse(view, found):
-            yield step
-            outcome = step.outcome if isinstance(step, Sighting) else outcome
-        if outcome is not Outcome.REJECTED and not math.isnan(yaw := yaw_of(pose)):
-            variance = turn + 1e-6 if turn > 0 else TUNING.unknown_yaw_sigma**2
-            fuse = self.yaws.align if outcome is Outcome.RESET else self.yaws.fuse
-            yield from fuse(view, yaw, variance, age - fix_delay(view))
+        yield from self.positions.fuse(view, found)
 
-    def _follow(self, view: View, age: float, pose: PoseFix) -> Iterator[Step]:
-        before, self._before = self._before, (view.time - age, pose)
-        if (
-            before is None
-            or not TICK < (span := view.time - age - before[0]) < HISTORY * TICK - age
-        ):
-            return
-        if not math.isnan(yaw_of(pose) + yaw_of(before[1])):
-            yield self.step_model(view, before[1], pose, age, span)
+    def _follow(
+        self, view: View, old: PoseFix, pose: PoseFix, age: float, span: float
+    ) -> Iterator[Step]:
+        if not math.isnan(yaw_of(pose) + yaw_of(old)):
+            yield self.step_model(view, old, pose, age, span)
             if view.innovations["pose"].accepted:
                 yield Vouch(span)
             else:
@@ -122,7 +159,6 @@ class PoseAid(Aid):
     ) -> Measurement:
         """The mean speed and the turn in the `span` seconds that ended `age` seconds ago."""
         ages = age + span * (np.arange(4) + 0.5) / 4
-        turned = view.turned_before(age) - view.turned_before(age + span)
         start = yaw_of(old) - view.turned_before(age + span)
         noses = [cmath.rect(0.25, start + view.turned_before(each)) for each in ages]
         own = sum(nose * view.speed_before(each) for nose, each in zip(noses, ages, strict=True))
@@ -131,10 +167,13 @@ class PoseAid(Aid):
         rows[1:] = 0.0
         rows[1, GYRO_BIAS : GYRO_BIAS + 3] = -span * view.attitude[2]
         speed = ((seen - own) / sum(noses)).real
-        turn = math.remainder(yaw_of(new) - yaw_of(old) - turned, math.tau)
+        turn = _extra_turn(view, old, new, age, span)
         variances = (TUNING.unknown_sigma / span) ** 2, TUNING.unknown_yaw_sigma**2, SKIP
         noises = (self.context.layout[STEP_NOISE], *(self.context.layout[YAW_NOISE],) * 2)
         return Measurement("pose", (speed, turn, 0.0), rows, variances, noises, TUNING.gate)
+
+    def parts(self) -> dict[str, Any]:
+        return {"contradicted": self.yaws.contradicted}
 
     def report(self, view: View) -> Report:
         return Report(view.trust("pose"))

@@ -76,7 +76,10 @@ class Stop(NamedTuple):
 
 
 class Align(NamedTuple):
-    """Turn the whole motion onto this heading, and start its variance afresh."""
+    """Turn the whole motion onto this heading, and start its variance afresh.
+
+    An infinite sigma gives the heading up as unknown.
+    """
 
     heading: float
     sigma: float
