@@ -43,6 +43,7 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.navigation.calibration import NOTHING_PROVED, keep_calibration
     from gyro_denoise_ros.recordings.bag import stream_recording
     from gyro_denoise_ros.recordings.exports import export, track_kind
+    from gyro_denoise_ros.resume_file import ResumeFile
 
     settings = options.settings_from(args)
     if args.out.suffix.lower() == ".csv":
@@ -50,7 +51,13 @@ def run(args: Namespace) -> int:
     outages = [Outage.parse(text) for text in args.outage]
     kept = user_path(settings.calibration_file) if settings.calibration_file else None
     learned = args.save_calibration or kept
-    inputs = [args.bag, args.params, *options.model_files(settings)]
+    resume = ResumeFile(settings) if settings.resume_file else None
+    inputs = [
+        args.bag,
+        args.params,
+        resume.path if resume else None,
+        *options.model_files(settings),
+    ]
     options.check_outputs([args.out], [args.calibration, kept], bags=True)
     outputs = [(args.out, track_kind(args.out)), (learned, Kind.CALIBRATION)]
     options.check_outputs(outputs, inputs, bags=True)
@@ -64,6 +71,12 @@ def run(args: Namespace) -> int:
     options.warn(replay.health_log.lines())
     start = f", starting from {warm}" if warm else ""
     print(f"{options.wrote(args.out)}: {replay.poses} poses{start}.")
+    if resume:
+        if resume.last:
+            print(f"At the start, {resume.last.summary(settings.datum)} in {resume.path}.")
+        resume.write(replay.last_pose)
+        resume.flush()
+        options.warn([resume.failure] if resume.failure else [])
     if learned and keep_calibration(learned, replay.pipeline.navigator.calibration()):
         print(f"Wrote {learned}.")
     elif learned:

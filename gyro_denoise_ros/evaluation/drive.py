@@ -31,6 +31,7 @@ from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import read_pieces
 from gyro_denoise_ros.recordings.storage import open_bag
 from gyro_denoise_ros.recordings.topics import input_topics, switched_on
+from gyro_denoise_ros.resume_file import read_last_pose
 from gyro_denoise_ros.settings import Settings
 
 TRACE_STEP = 1.0
@@ -88,6 +89,7 @@ def run_job(job: Job) -> DriveResult:
 @os_errors_as_input()
 def _evaluate(job: Job) -> DriveResult:
     pipeline, health_log = Pipeline(job.settings, job.calibration), HealthLog()
+    pipeline.navigator.resume(read_last_pose(job.settings))
     listed = outages_beside(job.bag, job.outages) if isinstance(job.outages, Path) else job.outages
     with open_bag(job.bag) as bag:
         topics = input_topics(bag, *job.topics)

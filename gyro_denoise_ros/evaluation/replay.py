@@ -12,6 +12,7 @@ from gyro_denoise_ros.files import user_path
 from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.pipeline import Output, Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.resume_file import read_last_pose
 from gyro_denoise_ros.settings import Settings
 
 
@@ -28,6 +29,9 @@ class Replay:
 
     def __init__(self, settings: Settings, calibration: Path | None = None) -> None:
         self.pipeline = Pipeline(settings, load_calibration(calibration) if calibration else None)
+        self.last_pose = read_last_pose(settings)
+        """At first from `resume_file`, and afterwards what is to be kept in it."""
+        self.pipeline.navigator.resume(self.last_pose)
         self.health_log = HealthLog()
         self.poses = 0
 
@@ -42,6 +46,7 @@ class Replay:
             output = self.pipeline.process(piece.imu)
             self.health_log.note(piece.warnings, self.pipeline.health())
             self.poses += len(output.poses)
+            self.last_pose = self.pipeline.navigator.last_pose(output.poses) or self.last_pose
             georeferenced |= bool(np.isfinite(output.poses.geodetic[:, 0]).any())
             yield piece, output
         if not self.poses:

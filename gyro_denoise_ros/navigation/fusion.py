@@ -110,12 +110,13 @@ class Fusion:
             self.taught_for = 0.0
             if source == "pose":
                 ekf.end_test()  # A pose that jumps is by definition where `map` has moved to.
-            if not self.monitor.source and self.context.frame.by_hand:
+            if self.context.frame.by_hand:
                 self.lose_heading(math.inf)  # It was the heading of another place.
         if self.monitor.source not in ("", source):
             self.lose_heading(math.inf)  # Fixes take over from poses, in a frame of their own.
             ekf.inflate(ANTENNA, (0.5, 0.3))
             ekf.inflate(FIX_DELAY, (0.3,))
+        self.context.frame.by_hand &= sighting.outcome is Outcome.REJECTED
         self.monitor.note(ekf, sighting)
         self.sightings.append(sighting)
         ekf.tie_to_map(1.0 if source == "pose" else abs(self.context.frame.east))
@@ -162,7 +163,7 @@ class Fusion:
     def widening(self) -> tuple[float, float]:
         """A factor on the filter's variances, and m² to add to the position's in the map."""
         monitor = self.monitor
-        unaided = min(monitor.seconds / 10, 1.0) if self.filter.aligned else 1.0
+        unaided = min(monitor.seconds / 10, 1.0) if self.filter.aligned and monitor.source else 1.0
         scale = AIDED_SCALE + unaided * (self.self_test.scale - AIDED_SCALE)
         share = UNMODELLED if self.forward_known else 0.2
         if not self.filter.aligned:

@@ -4,7 +4,6 @@ import copy
 import math
 
 import numpy as np
-from transforms3d.euler import quat2euler
 
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation.aids.speednet.aid import SpeedNetAid
@@ -14,6 +13,7 @@ from gyro_denoise_ros.navigation.filter import outputs
 from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
 from gyro_denoise_ros.navigation.fusion import Fusion
 from gyro_denoise_ros.navigation.inbox import Inbox
+from gyro_denoise_ros.navigation.resume import LastPose, yaw_of
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.navigation.supervisor import Step, Supervisor
 from gyro_denoise_ros.samples import Floats, Imu, Ints, Message, NetOutputs, Poses, Speeds
@@ -103,12 +103,17 @@ class Navigator:
 
     def set_pose(self, position: Floats, orientation: Floats, covariance: Floats) -> None:
         """Place `base_link` in the map. Roll and pitch stay as gravity shows them."""
-        self._supervisor.place(position, _yaw(orientation), np.sqrt(covariance.diagonal()))
+        self._supervisor.place(position, yaw_of(orientation), covariance)
         self._slow_is_stale = True
 
-    def start_odom_at(self, position: Floats, orientation: Floats) -> None:
-        """Before any sample: let odom go on from this pose, as after a restart of the node."""
-        self._supervisor.odom_start = position.copy(), _yaw(orientation)
+    def resume(self, last: LastPose | None) -> None:
+        """Before any sample: go on from where the last run ended, if there was one."""
+        if last:
+            self._supervisor = self._supervisor.renewed(last)
+
+    def last_pose(self, poses: Poses) -> LastPose | None:
+        """For the next run, from what `process` has just given. None: keep the last run's."""
+        return None if not poses or self._supervisor.resuming else LastPose.of(poses, self.fusion)
 
     def datum(self) -> tuple[float, ...]:
         """The map's origin, as in the setting, then its altitude or NaN. Empty if it has none."""
@@ -200,7 +205,3 @@ class Navigator:
         if self._settings.two_d_mode:
             outputs.flatten(table)
         return outputs.to_poses(stamp_ns, table, self._supervisor.frame.earth)
-
-
-def _yaw(orientation: Floats) -> float:
-    return float(quat2euler(np.roll(orientation, 1))[2])

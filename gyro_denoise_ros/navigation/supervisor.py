@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gyro_denoise_ros.health import Health
-from gyro_denoise_ros.navigation import restart
+from gyro_denoise_ros.navigation import restart, resume
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.aids import state_layout
 from gyro_denoise_ros.navigation.alignment.aligner import Aligner, Proposal, agree
@@ -24,16 +24,26 @@ Step = Callable[[Fusion, float, Messages], None]
 
 PROOF = 30.0
 """Seconds of untroubled, taught driving between the calibrations that are kept."""
-KNOWN_HEADING = 0.5
-"""rad: the largest sigma with which a heading that is given counts as an alignment."""
 _ALIGNING, _AIDED, _DEAD_RECKONING, _FAULT = range(len(MODES))
 
 
 class Supervisor:
     def __init__(
-        self, settings: Settings, health: Health, calibration: Calibration | None, step: Step
+        self,
+        settings: Settings,
+        health: Health,
+        calibration: Calibration | None,
+        step: Step,
+        last: resume.LastPose | None = None,
     ) -> None:
-        self.frame = MapFrame(settings.datum)
+        self.odom_start = (
+            (last.odom[:3], resume.yaw_of(last.odom[3:])) if last else (np.zeros(3), 0.0)
+        )
+        """The position and yaw that odom is to start from."""
+        placed = last and (last.datum or not np.array_equal(last.map, last.odom))
+        self.resuming = last if last and placed and last.fits(settings.datum) else None
+        """The last run's pose in this map, until it is settled what to make of it."""
+        self.frame = MapFrame((self.resuming and self.resuming.datum) or settings.datum)
         self._context, self._step = Context(settings, state_layout(), self.frame, health), step
         if calibration and (names := calibration.impossible()):
             health.warnings["calibration"] = (
@@ -42,17 +52,18 @@ class Supervisor:
             calibration = None
         self.proven = calibration if calibration and calibration.parts else None
         self.fusion = Fusion(self._context)
-        self.odom_start = np.zeros(3), 0.0
-        """The position and yaw that odom is to start from."""
         self._aligner = Aligner(health)
         self._saved = calibration.sensor if calibration else None
         self._offset = calibration.offset if calibration else 0.0
         self._toppled: Fusion | None = None
         self._asked: tuple[Floats, float, Floats] | None = None
+        self._waited = 0.0
 
-    def renewed(self) -> "Supervisor":
-        """One that knows only the vehicle."""
-        new = Supervisor(self._context.settings, self._context.health, self.proven, self._step)
+    def renewed(self, last: resume.LastPose | None = None) -> "Supervisor":
+        """One that knows only the vehicle, and perhaps where the last run left it."""
+        new = Supervisor(
+            self._context.settings, self._context.health, self.proven, self._step, last
+        )
         if self._aligner.tf:
             new.tell(self._aligner.tf)
         return new
@@ -66,17 +77,10 @@ class Supervisor:
         self.fusion.restart(time, sample)
         self._aligner.interrupt()
 
-    def place(self, position: Floats, yaw: float, sigmas: Floats) -> None:
+    def place(self, position: Floats, yaw: float, covariance: Floats) -> None:
         """Put `base_link` here in the map: at once, or else when the filter has levelled."""
-        fusion, ekf = self.fusion, self.fusion.filter
-        self._asked = None if fusion.running else (position, yaw, sigmas)
-        if fusion.running:
-            ekf.set_heading(yaw, min(float(sigmas[5]), 1.0))
-            ekf.place(position, sigmas[:3].tolist(), placed=True)
-            if sigmas[5] > KNOWN_HEADING:
-                fusion.lose_heading(float(sigmas[5]))
-            fusion.monitor.metres = 0.0
-            self.frame.by_hand = True
+        self._asked, self.resuming = (position, yaw, covariance), None
+        self._resume()
 
     def close_tick(self, time: float, messages: Messages) -> None:
         """Run the tick, and then see whether another hypothesis would do better."""
@@ -89,6 +93,7 @@ class Supervisor:
             self._try(proposal)
         elif fusion.taught_for > PROOF:
             self._keep(fusion)
+        self._resume()
 
     def _level_again(self, fusion: Fusion) -> None:
         health, ekf = self._context.health, fusion.filter
@@ -146,8 +151,6 @@ class Supervisor:
             restart.hand_over(old, new)
             if old.filter.aligned and old.self_test.passed > 2:
                 health.counts["realigned"] += 1
-        if self._asked and not new.filter.aligned:
-            self._resume(new)
         if forgotten and self._saved and "moved" not in health.warnings:
             health.counts["imu_moved"] += 1
             health.warnings["moved"] = (
@@ -157,17 +160,15 @@ class Supervisor:
         self._aligner.check_tf(new.sensor)
         self._warn_of_gains(*new.filter.gains)
 
-    def _resume(self, fusion: Fusion) -> None:
-        """Take the pose that was asked for, unless a fix shows that it was moved meanwhile."""
-        asked, self._asked = self._asked, None
-        if asked:
-            ekf = fusion.filter
-            sigma = math.hypot(ekf.sigma(POSITION), *asked[2][:2])
-            if (
-                not fusion.monitor.source
-                or math.dist(ekf.base_position()[:2], asked[0][:2]) < 4 * sigma
-            ):
-                self.place(*asked)
+    def _resume(self) -> None:
+        """Take the pose that was asked for, or the last run's."""
+        if self._asked and self.fusion.running:
+            resume.place(self.fusion, *self._asked)
+            self._asked = None
+        elif self.resuming and self.fusion.running:
+            if resume.resume(self.fusion, self.resuming, self._waited):
+                self.resuming = None
+            self._waited += self.fusion.filter.tick.duration
 
     def _warn_of_gains(self, gyro: float, accel: float) -> None:
         warnings = self._context.health.warnings

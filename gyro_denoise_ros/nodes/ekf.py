@@ -1,7 +1,5 @@
 """The ekf node: denoised samples, SpeedNet and aids in; odometry and TF out."""
 
-from dataclasses import replace
-
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_srvs.srv import Empty, Trigger
@@ -15,9 +13,9 @@ from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.ekf_parts.aids import Aids
 from gyro_denoise_ros.nodes.ekf_parts.calibration_file import CalibrationFile
 from gyro_denoise_ros.nodes.ekf_parts.datum import Datum
-from gyro_denoise_ros.nodes.ekf_parts.resume_file import ResumeFile
 from gyro_denoise_ros.nodes.ekf_parts.tree import check_tree
 from gyro_denoise_ros.nodes.split.exchange import FilterEnd
+from gyro_denoise_ros.resume_file import ResumeFile
 from gyro_denoise_ros.samples import Imu, Speeds
 
 
@@ -31,15 +29,14 @@ class EkfNode(StageNode):
         self._calibration = (
             CalibrationFile(settings.calibration_file) if settings.calibration_file else None
         )
-        self._resume = ResumeFile(settings.resume_file) if settings.resume_file else None
+        self._resume = ResumeFile(settings) if settings.resume_file else None
         calibration = self._calibration.load() if self._calibration else None
         if self._calibration and calibration is None:
             log.warning(f"{self._calibration.path} does not exist yet: starting cold")
-        if self._resume and settings.datum in ((), self._resume.datum[:3]):
-            settings = replace(settings, datum=self._resume.datum)
         self._navigator = Navigator(settings, calibration)
-        if self._resume and self._resume.restore(self._navigator):
-            log.warning("restarted: odom and map go on from the last pose that was published")
+        if self._resume and (last := self._resume.last):
+            self._navigator.resume(last)
+            log.warning(f"restarted: {last.summary(settings.datum)} in {self._resume.path}")
 
     def start(self) -> None:
         if not self._composed:
@@ -55,6 +52,8 @@ class EkfNode(StageNode):
 
     def stop(self) -> None:
         self._autosave(wait=True)
+        if self._resume:
+            self._resume.flush()
         super().stop()
 
     def set_imu_frame(self, frame: str, arrival_ns: int) -> None:
@@ -69,7 +68,7 @@ class EkfNode(StageNode):
         if poses:
             self.publish(self.encoder.poses(poses))
             if self._resume:
-                self._resume.write(poses, self._navigator.datum())
+                self._resume.write(self._navigator.last_pose(poses))
         return adapted
 
     def describe(self, now: Health) -> tuple[list[Health], dict[str, object]]:
@@ -81,6 +80,8 @@ class EkfNode(StageNode):
             healths.append(self._exchange.describe(now))
         if self._calibration and self._calibration.failure:
             now.warnings["save"] = self._calibration.failure
+        if self._resume and self._resume.failure:
+            now.warnings["resume"] = self._resume.failure
         if (verdict := status.verdict).level != "ok":  # Poses flow even if they are wrong.
             conditions = now.faults if verdict.level == "fault" else now.warnings
             conditions["verdict"] = ": ".join((verdict.summary, *verdict.advice[:1]))

@@ -119,8 +119,9 @@ class Run:
         assert (np.abs(np.diff(yaw_of(poses.odom_orientation))) <= 1.2 * intervals).all()
 
 
-def run(drive, calibration=None, **settings):
+def run(drive, calibration=None, last=None, **settings):
     pipeline = Pipeline(Settings(**settings), calibration)
+    pipeline.navigator.resume(last)
     for aid in drive.aids:
         pipeline.add(aid)
     result = Run(drive, pipeline, pipeline.process(drive.imu).poses)

@@ -45,3 +45,14 @@ def test_a_datum_that_is_passed_on_keeps_the_map():
             pipeline.add(aid)
     poses = pipeline.process(drive.imu[8200:]).poses
     assert poses.map_position[-1] == pytest.approx(whole.poses.map_position[-1], abs=1)
+
+
+def test_set_pose_at_speed_gives_the_stated_sigma_and_with_a_datum_a_latitude():
+    drive = town(gnss=None)
+    before = run(replace(drive, imu=drive.imu[:1703]), datum=(48.0, 11.0, 0.0))
+    assert np.isnan(before.poses.geodetic).all()
+    assert before.truth.speed[-1] == pytest.approx(11, abs=0.1)
+    before.navigator.set_pose(np.array([0.0, 111.2, 0.0]), QUARTER_TURN, np.eye(6) * 1e-4)
+    poses = before.pipeline.process(drive.imu[1703:1707]).poses
+    assert np.sqrt(poses.map_covariance[0].diagonal()[[0, 1, 2, 5]]) == pytest.approx(0.01, rel=0.1)
+    assert poses.geodetic[0, :2] == pytest.approx((48.001, 11.0), abs=1e-5)

@@ -14,6 +14,7 @@ from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording, read_pieces
 from gyro_denoise_ros.recordings.storage import Bag
 from gyro_denoise_ros.recordings.topics import switched_on
+from gyro_denoise_ros.resume_file import read_last_pose
 from gyro_denoise_ros.samples import RawImu
 from gyro_denoise_ros.settings import Settings
 
@@ -42,6 +43,7 @@ def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float
     }
     found = findings.topics(bag, switched_on(topics, settings))
     pipeline = Pipeline(fitting)
+    pipeline.navigator.resume(read_last_pose(settings))
     health_log, status, poses = _run(start, pipeline)
     imu = Intake(fitting).process(start.imu)
     if len(imu):

@@ -12,6 +12,7 @@ from gyro_denoise_ros.navigation.filter.layout import (
     CAPACITY,
     FIX_DELAY,
     FIXED,
+    MOUNT,
     MOVING,
     ODOM,
     POSITION,
@@ -296,6 +297,16 @@ class Filter(View):
         shift[POSITION : POSITION + 3, FIX_DELAY] = self.x[VELOCITY : VELOCITY + 3]
         self._core["covariance"] = shift @ self._core["covariance"] @ shift.T
         self._core["placed"] = placed
+
+    def set_pose(self, position: Floats, yaw: float, covariance: Floats) -> None:
+        """Of `base_link`, with the covariance of x, y, z and yaw, however the sensor is mounted."""
+        self.set_heading(yaw, 0.0)
+        self.place(position, (0.0,) * 3, placed=True)
+        shift, states = np.eye(CAPACITY), [*range(POSITION, POSITION + 3), ATTITUDE + 2]
+        shift[ATTITUDE + 2, MOUNT + 1] = 1.0
+        self._core["covariance"] = shift @ self._core["covariance"] @ shift.T
+        self._core["covariance"][MAIN][np.ix_(states, states)] += covariance
+        self._refresh()
 
     def base_position(self) -> Floats:
         return self.x[POSITION : POSITION + 3] - self.attitude @ self.mount.T @ self._core["base"]
