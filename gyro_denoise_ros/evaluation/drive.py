@@ -12,6 +12,7 @@ from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.outage_lists import outages_beside
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.provenance import Provenance, provenance_of
+from gyro_denoise_ros.evaluation.reference import PoseReference
 from gyro_denoise_ros.evaluation.report.signals import Picture, Signals
 from gyro_denoise_ros.evaluation.scores import (
     CAUSE_STEP,
@@ -128,6 +129,8 @@ def _evaluate(job: Job) -> DriveResult:
                 break
 
     aided, tracks = run.tracks()
+    if isinstance(reference, PoseReference) and job.reference is None:
+        reference.is_map = pipeline.navigator.fusion.context.frame.of_poses
     compared = {start: reference.compare(track, aided) for start, track in tracks.items()}
     scores = [score(job.name, o, tracks[o.start], compared[o.start], reference) for o in outages]
     if all(s.latitude is None and s.error is None for s in scores):

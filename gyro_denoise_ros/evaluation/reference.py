@@ -161,6 +161,9 @@ class FixReference(Reference):
 class PoseReference(Reference):
     """Poses of `base_link` in any level frame. Each outage is aligned with them at its start."""
 
+    is_map = False
+    """Whether the filter had these poses, so that `map` is their frame already."""
+
     def __init__(self, name: str, time: Floats, points: Points, yaw: Floats | None) -> None:
         super().__init__(name, time, points)
         self._yaw = None if yaw is None else np.unwrap(yaw)
@@ -174,8 +177,9 @@ class PoseReference(Reference):
         else:
             true_yaw = self._interpolate(track.time, self._yaw)
             angle = float((true_yaw - track.yaw)[0]) if len(truth) else np.nan
+        angle = 0.0 if self.is_map else angle
         turn = np.exp(1j * angle)
-        estimate = truth[:1] + (points - points[:1]) * turn
+        estimate = points if self.is_map else truth[:1] + (points - points[:1]) * turn
         matrix = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
         covariance = matrix @ track.covariance @ matrix.T
         return Comparison(

@@ -90,6 +90,8 @@ class Navigator:
             return _NO_POSES
         ahead = (stamp_ns - self._newest_ns) * 1e-9
         outputs.write_pose(ekf.cores, ahead, ekf.x.item(FIX_DELAY), self._slow_columns(), table[0])
+        if self._supervisor.frame.of_poses:  # Then the antenna is the point that they locate.
+            table[0, outputs.MAP_POSE :][:3] = table[0, outputs.ANTENNA_PLACE :][:3]
         return self._poses(np.array([stamp_ns]), table)
 
     def fork(self) -> "Navigator":

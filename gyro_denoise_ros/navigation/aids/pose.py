@@ -76,7 +76,7 @@ class PoseAid(Aid):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.positions = Positions(context, "pose", TUNING.patience)
-        self.yaws = Yaws(context, "pose_yaw", YAW_OFFSET, YAW_NOISE)
+        self.yaws = Yaws(context, "pose_yaw", YAW_OFFSET, YAW_NOISE, delayed=True)
         self._waiting: Waiting[PoseFix] = Waiting()
         self._before: tuple[float, PoseFix] | None = None
         self._swung = math.inf
@@ -109,7 +109,7 @@ class PoseAid(Aid):
         if absolute:
             frame.poses_from_datum = not self.context.settings.use_gnss
             if not math.isnan(yaw_of(pose)):
-                yield from self._turn(view, old, pose, age - fix_delay(view), span)
+                yield from self._turn(view, old, pose, age, span)
             yield from self._locate(view, pose, age)
         elif old:
             yield from self._follow(view, old, pose, age, span)
@@ -121,7 +121,8 @@ class PoseAid(Aid):
         stated = pose.variance[3]
         variance = stated + 1e-6 if stated > 0 else TUNING.unknown_yaw_sigma**2
         reading = yaw_of(pose), variance, age
-        if not old or not abs(_extra_turn(view, old, pose, age, span)) < TUNING.swing:
+        extra = _extra_turn(view, old, pose, age - fix_delay(view), span) if old else math.inf
+        if not abs(extra) < TUNING.swing:
             self._swung = min(self._swung, view.time)
         if view.aligned:
             yield from self.yaws.fuse(view, *reading)

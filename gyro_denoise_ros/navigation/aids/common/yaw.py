@@ -7,9 +7,17 @@ import numpy as np
 
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.aids.common.dissent import Dissent
-from gyro_denoise_ros.navigation.filter.layout import ATTITUDE, CAPACITY, MOUNT, Block, Noise
+from gyro_denoise_ros.navigation.filter.layout import (
+    ATTITUDE,
+    CAPACITY,
+    FIX_DELAY,
+    MOUNT,
+    Block,
+    Noise,
+)
 from gyro_denoise_ros.navigation.filter.steps import SKIP, Align, Measurement, Reset, Step
 from gyro_denoise_ros.navigation.filter.view import View
+from gyro_denoise_ros.samples import TICK
 
 GATE = 16.0
 TIMING = 0.05
@@ -19,9 +27,15 @@ TURN = 0.5
 
 
 class Yaws:
-    """The source reads the vehicle's heading plus the state in `offset`."""
+    """The source reads the vehicle's heading plus the state in `offset`.
 
-    def __init__(self, context: Context, name: str, offset: Block, noise: Noise) -> None:
+    If it is `delayed`, its stamps are on the fixes' clock.
+    """
+
+    def __init__(
+        self, context: Context, name: str, offset: Block, noise: Noise, *, delayed: bool = False
+    ) -> None:
+        self._delayed = delayed
         self._context, self._name, self._sigma = context, name, offset.sigma[0]
         self._offset, self._noise = context.layout[offset], context.layout[noise]
         self.accepted = False
@@ -39,9 +53,12 @@ class Yaws:
         rows[0, ATTITUDE : ATTITUDE + 3] = turn
         rows[0, MOUNT : MOUNT + 2] = -turn @ left, -turn @ up
         rows[0, self._offset] = 1.0
+        age -= view.x.item(FIX_DELAY) * self._delayed
+        rate = (view.turned_before(age - TICK) - view.turned_before(age + TICK)) / (2 * TICK)
+        rows[0, FIX_DELAY] = rate * self._delayed
         predicted = view.heading() + view.turned_before(age) + view.x.item(self._offset)
         residual = math.remainder(yaw - predicted, math.tau), 0.0, 0.0
-        variance += (TIMING * view.tick.rate[2]) ** 2
+        variance += (TIMING * rate) ** 2
         return Measurement(
             self._name, residual, rows, (variance, SKIP, SKIP), (self._noise,) * 3, GATE
         )
