@@ -52,5 +52,6 @@ class Replay:
         if not self.poses:
             cause = self.health_log.cause("the recording ends before the filter has aligned")
             raise InputError(f"{name}: no odometry: {cause}")
-        if not georeferenced:
+        context = self.pipeline.navigator.fusion.context
+        if not georeferenced and context.settings.use_gnss and not context.frame.of_poses:
             self.health_log.add("there is no latitude or longitude: that takes usable GNSS fixes")

@@ -106,8 +106,8 @@ class Fusion:
 
     def _sight(self, sighting: Sighting) -> None:
         ekf, source = self.filter, sighting.position.source
-        if sighting.outcome is Outcome.RESET:
-            self.taught_for = 0.0
+        if sighting.outcome in (Outcome.RESET, Outcome.MOVED):
+            self.taught_for *= sighting.outcome is Outcome.MOVED
             if source == "pose":
                 ekf.end_test()  # A pose that jumps is by definition where `map` has moved to.
             if self.context.frame.by_hand:

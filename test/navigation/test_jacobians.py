@@ -100,6 +100,9 @@ MODELS = {
     "heading": lambda fusion, ekf: fusion.aid(HeadingAid).yaws.model(
         ekf, fusion.filter.heading(), 1.0, AGE
     ),
+    "pose yaw": lambda fusion, ekf: fusion.aid(PoseAid).yaws.model(
+        ekf, fusion.filter.heading(), 1.0, AGE
+    ),
     "wheels": wheels,
     "pose step": pose_step,
     "fix": fix,

@@ -75,6 +75,7 @@ SOURCES = {
     "no orientation": lambda: with_poses(
         indoors(), lambda p: replace(p, orientation=(0, 0, 0, 1), variance=(0.0,) * 4)
     ),
+    "IMU off centre": lambda: indoors(imu=replace(INDOORS.imu, position=(0.9, -0.4, 0.6))),
     "no TF": lambda: indoors(tf=False, imu=replace(INDOORS.imu, mounting=(3.14, 0.0, 2.0))),
 }
 
@@ -113,6 +114,7 @@ def test_loop_closures_in_a_row_are_no_fault():
     result = run(drive)
     assert_follows(result, 137, shift=9 * 0.8)
     assert result.odom_error(70, 140) < 1.5
+    assert result.counts["pose_jump"] >= 8
     assert_normal(result)
 
 
@@ -126,6 +128,42 @@ def test_one_wild_pose_and_those_of_a_lost_tracker_are_left_out():
     assert_follows(result, 3)
     assert result.counts["pose_rejected"]
     assert result.counts["pose_unusable"]
+
+
+def test_poses_that_are_noise_are_a_fault():
+    rng = np.random.default_rng(0)
+    noisy = with_poses(indoors(), lambda pose: moved(complex(*rng.normal(0, 5, 2)))(pose), 80)
+    assert run(noisy).navigator.status().verdict.level == "fault"
+
+
+def test_stamps_that_are_late_are_put_right():
+    result = run(with_poses(indoors(), lambda p: replace(p, stamp_ns=p.stamp_ns + 400_000_000)))
+    assert result.navigator.status().time_offset == pytest.approx(-0.4, abs=0.03)
+    assert_follows(result, 25)
+
+
+def test_a_source_that_is_silent_at_standstill_is_normal():
+    drive = with_poses(indoors(legs=(Leg(5, 0), *LAP, Leg(60, 0))), lambda _: None, 43)
+    result = run(drive)
+    assert_follows(result, 3)
+    assert (result.navigator.status().verdict.level, result.warnings) == ("ok", {})
+
+
+def test_poses_of_a_sensor_that_faces_sideways_still_teach():
+    def sideways(pose):
+        return replace(pose, orientation=moved(turn=np.pi / 2)(pose).orientation)
+
+    result = run(with_poses(indoors(), sideways))
+    assert_follows(result, 50)
+    assert result.speed_error(50) < 0.25
+
+
+def test_a_robot_wakes_where_the_poses_left_it_until_they_say_otherwise():
+    before = run(indoors(legs=(Leg(5, 0), *LAP, Leg(8, 0))))
+    last = before.navigator.last_pose(before.poses)
+    after = run(indoors(legs=(Leg(10, 0), *LAP), tunnels=((0, 6),)), None, last)
+    assert after.poses.map_position[100] == pytest.approx(last.map[:3], abs=0.05)
+    assert_follows(after, 8)
 
 
 def test_with_pose_differential_only_the_increments_count():

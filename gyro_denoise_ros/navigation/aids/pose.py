@@ -75,7 +75,7 @@ class PoseAid(Aid):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.positions = Positions(context, "pose", TUNING.patience)
+        self.positions = Positions(context, "pose", TUNING.patience, is_map=True)
         self.yaws = Yaws(context, "pose_yaw", YAW_OFFSET, YAW_NOISE, delayed=True)
         self._waiting: Waiting[PoseFix] = Waiting()
         self._before: tuple[float, PoseFix] | None = None

@@ -103,6 +103,8 @@ class Outcome(Enum):
     REJECTED = auto()
     RESET = auto()
     """It was fused only after the filter's covariance had been inflated to reach it."""
+    MOVED = auto()
+    """Likewise, but the source had moved its frame, as in a loop closure: no error is shown."""
 
 
 class Sighting(NamedTuple):

@@ -50,6 +50,8 @@ class Tuning:
     """Six sigmas on one axis of two."""
     jitter: float = 0.1
     """Seconds of travel, which with three stated sigmas is a miss that is never gated."""
+    steady: float = 0.4
+    """The share by which a miss may change and still be one jump."""
     rate_margin: float = 1.5
     """On the rate at which rejected fixes leave the filter, to have the sigma of its velocity."""
 
@@ -84,9 +86,15 @@ class Waiting(Generic[_T]):
 
 
 class Positions:
-    """After `patience` seconds of rejections, it is the filter that is wrong."""
+    """After `patience` seconds of rejections, it is the filter that is wrong.
 
-    def __init__(self, context: Context, name: str, patience: float) -> None:
+    A source that `is_map` has no slow error, and a miss that stays the same is its frame's jump.
+    """
+
+    def __init__(
+        self, context: Context, name: str, patience: float, *, is_map: bool = False
+    ) -> None:
+        self._is_map = is_map
         self._context, self._name, self._patience = context, name, patience
         self._rows = np.zeros((3, CAPACITY))
         self._rejected: tuple[float, complex] | None = None
@@ -100,10 +108,11 @@ class Positions:
         if not view.aligned:
             rows[:, VELOCITY:] = 0.0
         level, height = layout[ERROR], layout[HEIGHT_ERROR]
-        rows[0, level] = rows[1, level + 1] = position.sigma
-        rows[2, height] = position.height_sigma
-        slow = position.sigma * complex(view.x.item(level), view.x.item(level + 1))
-        rise = position.height - z - position.height_sigma * view.x.item(height)
+        sigmas = (0.0, 0.0) if self._is_map else (position.sigma, position.height_sigma)
+        rows[0, level] = rows[1, level + 1] = sigmas[0]
+        rows[2, height] = sigmas[1]
+        slow = sigmas[0] * complex(view.x.item(level), view.x.item(level + 1))
+        rise = position.height - z - sigmas[1] * view.x.item(height)
         return position.place - complex(x, y) - slow, rise, rows
 
     def fuse(self, view: View, position: Position) -> Iterator[Step]:
@@ -125,7 +134,7 @@ class Positions:
         if not view.innovations[self._name].accepted:
             yield Stop(stopped=False)
             outcome = self._judge(position, miss, pause)
-            if outcome is Outcome.RESET:
+            if outcome is not Outcome.REJECTED:
                 yield from self._inflate(view, position, miss)
                 yield self._level(view, position, age, math.inf)
         if outcome is not Outcome.REJECTED:
@@ -150,6 +159,9 @@ class Positions:
         if pause < math.inf and abs(position.time - self._rejected[0]) < self._patience:
             self._context.health.counts[f"{self._name}_rejected"] += 1
             return Outcome.REJECTED
+        if self._is_map and abs(miss - self._rejected[1]) < TUNING.steady * abs(miss):
+            self._context.health.counts[f"{self._name}_jump"] += 1
+            return Outcome.MOVED
         if pause < math.inf:
             self._context.health.counts["position_reset"] += 1
         return Outcome.RESET
