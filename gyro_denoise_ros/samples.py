@@ -120,6 +120,8 @@ class Poses(Batch):
     imu: Floats
     """(n, 10) the sensor's orientation in the map, then its turn rate and specific force in its
     own axes, less their biases."""
+    imu_variance: Floats
+    """(n, 9) about the map's axes, then of the turn rate and of the specific force."""
     mode: Ints
     """An index into `MODES`."""
 

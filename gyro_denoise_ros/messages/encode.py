@@ -5,7 +5,7 @@ A message object costs more to fill than a sample costs to filter, so the CDR is
 
 import math
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
 from gyro_denoise_ros.messages.frames import Root
@@ -23,6 +23,7 @@ POSE_TYPES = {
     "odom": "nav_msgs/msg/Odometry",
     "odometry/global": "nav_msgs/msg/Odometry",
     "gps/filtered": "sensor_msgs/msg/NavSatFix",
+    "imu/filtered": "sensor_msgs/msg/Imu",
     "/tf": "tf2_msgs/msg/TFMessage",
 }
 TYPES = IMU_TYPES | SPEED_TYPES | POSE_TYPES
@@ -38,6 +39,7 @@ Encoded = tuple[str, int, bytes]
 _LITTLE_ENDIAN = b"\0\1\0\0"
 _VECTOR_AND_DIAGONAL = struct.Struct("<4d24xd24xd")
 _ORIENTATION = struct.Struct("<13d")
+_FILTERED = struct.Struct("<5d24xd24xd" + "4d24xd24xd" * 2)
 _NO_ORIENTATION = _ORIENTATION.pack(0, 0, 0, 1, -1, *[0] * 8)
 _IMU_BODY = 37 * 8
 _TWIST = struct.Struct("<d32xd" + "d48x" * 5 + "d")
@@ -45,14 +47,19 @@ _STATUS_FIX, _COVARIANCE_KNOWN = 0, 3
 
 
 class Encoder:
-    """Writes each output topic's messages, with the frames that the settings name."""
+    """Writes the messages of the `wanted` topics, with the frames that the settings name."""
 
-    def __init__(self, settings: Settings, imu_frame: str = "") -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        imu_frame: str = "",
+        wanted: Callable[[str], bool] = TYPES.__contains__,
+    ) -> None:
         self.imu_frame = imu_frame
         self.antenna_frame = settings.base_link_frame
         self.root: Root = settings.base_link_frame, None
         """The frame that `/tf` attaches to odom."""
-        self._settings = settings
+        self._settings, self._wanted = settings, wanted
         self._yaw_rate = self._swing = 0.0
 
     def imu(self, imu: Imu, originals: Mapping[int, bytes] | None = None) -> Iterator[Encoded]:
@@ -81,15 +88,21 @@ class Encoder:
             self._swing += ((yaw_rate - self._yaw_rate) ** 2 - self._swing) / SWING_TICKS
             self._yaw_rate, yaw_variance = yaw_rate, LEAST_YAW_RATE_VARIANCE + self._swing
             twist = _TWIST.pack(speed, yaw_rate, variance, *[UNMEASURED_VARIANCE] * 4, yaw_variance)
-            yield "speednet/twist", stamp, _start(stamp) + frames + twist
-            yield "speednet/speed", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, abs(speed))
-            yield "speednet/yaw_rate", stamp, struct.pack("<4sf", _LITTLE_ENDIAN, yaw_rate)
-            stopped = stop > STOP_PROBABILITY
-            yield "speednet/stationary", stamp, struct.pack("<4s?3x", _LITTLE_ENDIAN, stopped)
+            for topic, data in (
+                ("speednet/twist", _start(stamp) + frames + twist),
+                ("speednet/speed", struct.pack("<4sf", _LITTLE_ENDIAN, abs(speed))),
+                ("speednet/yaw_rate", struct.pack("<4sf", _LITTLE_ENDIAN, yaw_rate)),
+                (
+                    "speednet/stationary",
+                    struct.pack("<4s?3x", _LITTLE_ENDIAN, stop > STOP_PROBABILITY),
+                ),
+            ):
+                if self._wanted(topic):
+                    yield topic, stamp, data
 
     def poses(self, poses: Poses) -> Iterator[Encoded]:
         """`gps/filtered` is left out until the track is georeferenced. Its altitude may be NaN."""
-        settings = self._settings
+        settings, wanted = self._settings, self._wanted
         odom_frames = _strings(8, settings.odom_frame, settings.base_link_frame)
         map_frames = _strings(8, settings.map_frame, settings.base_link_frame)
         for row, stamp in enumerate(poses.stamp_ns.tolist()):
@@ -99,15 +112,22 @@ class Encoder:
                 continue
             start = _start(stamp)
             twist = poses.twist[row].tobytes() + poses.twist_covariance[row].tobytes()
-            local = struct.pack("<7d", *odom) + poses.odom_covariance[row].tobytes()
-            yield "odom", stamp, start + odom_frames + local + twist
-            if settings.publish_tf:
+            if wanted("odom"):
+                local = struct.pack("<7d", *odom) + poses.odom_covariance[row].tobytes()
+                yield "odom", stamp, start + odom_frames + local + twist
+            if settings.publish_tf and wanted("/tf"):
                 yield "/tf", stamp, self._transforms(stamp, odom, world)
-            pose = struct.pack("<7d", *world) + poses.map_covariance[row].tobytes()
-            yield "odometry/global", stamp, start + map_frames + pose + twist
-            geodetic = poses.geodetic[row].tolist()
-            if math.isfinite(geodetic[0] + geodetic[1]):
-                fix = struct.pack("<3d", *geodetic) + poses.geodetic_covariance[row].tobytes()
+            if wanted("odometry/global"):
+                pose = struct.pack("<7d", *world) + poses.map_covariance[row].tobytes()
+                yield "odometry/global", stamp, start + map_frames + pose + twist
+            if wanted("imu/filtered"):
+                imu, variance = poses.imu[row].tolist(), poses.imu_variance[row].tolist()
+                body = _FILTERED.pack(
+                    *imu[:4], *variance[:3], *imu[4:7], *variance[3:6], *imu[7:], *variance[6:]
+                )
+                yield "imu/filtered", stamp, start + _strings(8, self.imu_frame) + body
+            if wanted("gps/filtered") and math.isfinite(sum(poses.geodetic[row, :2].tolist())):
+                fix = poses.geodetic[row].tobytes() + poses.geodetic_covariance[row].tobytes()
                 known = struct.pack("<B3x", _COVARIANCE_KNOWN)
                 yield "gps/filtered", stamp, start + _fix_head(self.antenna_frame) + fix + known
 

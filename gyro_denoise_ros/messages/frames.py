@@ -88,4 +88,5 @@ class StaticFrames:
 
 
 def _xyzw(pose: Floats) -> list[float]:
-    return np.roll(mat2quat(pose[:3, :3]), -1).tolist()
+    w, x, y, z = mat2quat(pose[:3, :3]).tolist()
+    return [x, y, z, w]

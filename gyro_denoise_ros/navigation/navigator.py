@@ -196,10 +196,13 @@ class Navigator:
         if self._slow_is_stale and self.fusion.running:
             self._slow_is_stale = False
             ekf, frame = self.fusion.filter, supervisor.frame
-            rate_variance = max(ekf.tick.gyro_shake) * len(ekf.tick.samples) / ekf.tick.duration
-            outputs.write_covariances(
-                ekf.cores, rate_variance + 1e-6, *self.fusion.widening(), slow
-            )
+            tick, (scale, unmodelled) = ekf.tick, self.fusion.widening()
+            rate = len(tick.samples) / tick.duration
+            noise = max(tick.gyro_shake) * rate + 1e-6, max(tick.accel_shake) * rate + 1e-4
+            outputs.write_covariances(ekf.cores, noise[0], scale, unmodelled, slow)
+            outputs.write_imu_variances(ekf.cores, *noise, scale, slow)
+            if not ekf.aligned and ekf.cores["placed"][0]:
+                outputs.widen_heading(self.fusion.heading_sigma, slow)
             slow[outputs.MODE :] = supervisor.mode(), frame.georeferenced, frame.has_altitude
         return slow
 

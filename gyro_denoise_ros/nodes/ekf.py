@@ -57,6 +57,7 @@ class EkfNode(StageNode):
         super().stop()
 
     def set_imu_frame(self, frame: str, arrival_ns: int) -> None:
+        super().set_imu_frame(frame, arrival_ns)
         self._aids.set_imu_frame(frame, arrival_ns)
 
     def take(self, imu: Imu, speeds: Speeds | None) -> Speeds | None:

@@ -8,6 +8,7 @@ from gyro_denoise_ros.messages.frames import StaticFrames
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.nodes.common.stage import StageNode
 from gyro_denoise_ros.nodes.ekf import EkfNode
+from gyro_denoise_ros.nodes.ekf_parts.calibration_file import CalibrationFile
 from gyro_denoise_ros.nodes.split.denoised import DenoisedFeed
 from gyro_denoise_ros.nodes.split.exchange import SpeedNetEnd
 from gyro_denoise_ros.samples import Imu, Speeds
@@ -25,6 +26,9 @@ class SpeedNetNode(StageNode):
         self._ekf = ekf
         self._network = SpeedNet(self.settings) if self.settings.use_speednet else None
         self._frames = StaticFrames(self.settings.base_link_frame, self.settings.frame_prefix)
+        file = self.settings.calibration_file
+        if self._network and file and (calibration := CalibrationFile(file).load()):
+            self._network.add(calibration.mounting())
 
     def start(self) -> None:
         qos.subscribe(self, TFMessage, "/tf_static", self._on_transforms, qos.LATCHED)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gyro_denoise_ros.inputs import FIX, INPUTS
 from gyro_denoise_ros.messages import decode
-from gyro_denoise_ros.messages.frames import StaticFrames
+from gyro_denoise_ros.messages.frames import Root, StaticFrames
 from gyro_denoise_ros.recordings.storage import Bag, open_bag
 from gyro_denoise_ros.recordings.topics import input_topics, switched_on
 from gyro_denoise_ros.samples import Message, RawImu
@@ -27,6 +27,7 @@ class Recording:
     warnings: list[str] = field(default_factory=list)
     """What could not be read, from the start of the bag to the end of this stretch."""
     antenna_frame: str = ""
+    root: Root | None = None
 
 
 def read_recording(
@@ -40,6 +41,7 @@ def read_recording(
         pieces[-1].imu_frame,
         pieces[-1].warnings,
         pieces[-1].antenna_frame,
+        pieces[-1].root,
     )
 
 
@@ -53,10 +55,13 @@ def stream_recording(
     settings = settings or Settings()
     with open_bag(path) as bag:
         topics = switched_on(input_topics(bag, *chosen, aids=aids), settings)
-        yield from read_pieces(bag, topics, settings.base_link_frame)
+        world = settings.odom_frame, settings.map_frame
+        yield from read_pieces(bag, topics, settings.base_link_frame, world)
 
 
-def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[Recording]:
+def read_pieces(
+    bag: Bag, topics: dict[str, str], base_frame: str, world: tuple[str, ...] = ()
+) -> Iterator[Recording]:
     """Pieces of the `input_topics`. Messages that arrived at the same instant are never parted."""
     feeds = {
         topic: [each for each in INPUTS if topics.get(each.topic) == topic]
@@ -64,14 +69,16 @@ def read_pieces(bag: Bag, topics: dict[str, str], base_frame: str) -> Iterator[R
     }
     tf_topic = topics.get("tf_static")
     imu_topic = topics.get("imu/data_raw")
-    frames = StaticFrames(base_frame)
+    frames = StaticFrames(base_frame, world=world)
     payloads: list[bytes] = []
     arrivals: list[int] = []
     aids: list[Message] = []
 
     def piece() -> Recording:
         imu = _decode_sound(bag, payloads, arrivals)
-        return Recording(imu, aids, frames.imu_frame, list(bag.warnings), frames.antenna_frame)
+        return Recording(
+            imu, aids, frames.imu_frame, list(bag.warnings), frames.antenna_frame, frames.root()
+        )
 
     previous, started = 0, False
     first: dict[str, int] = {}

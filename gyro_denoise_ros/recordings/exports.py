@@ -147,6 +147,7 @@ def _bag(path: Path, outputs: Iterable[tuple[Recording, "Output"]], settings: Se
         for piece, output in outputs:
             encoder.imu_frame = piece.imu_frame
             encoder.antenna_frame = piece.antenna_frame or encoder.antenna_frame
+            encoder.root = piece.root or encoder.root
             imu = output.denoised
             arrivals = dict(zip(imu.stamp_ns.tolist(), imu.arrival_ns.tolist(), strict=True))
             speeds = encoder.speeds(output.speeds) if output.speeds else ()

@@ -98,6 +98,18 @@ def test_a_bag_of_all_output_topics(replay, bag):
     assert_ends_at_the_truth(last["/gps/filtered"].latitude, last["/gps/filtered"].longitude)
 
 
+def test_a_bags_tf_attaches_the_root_of_the_static_tree(replay, tmp_path):
+    drive = first_seconds(5)
+    urdf = Recording(drive.imu[:0], drive.aids[:1], imu_frame="base_link")
+    with writing_bag(tmp_path / "urdf") as write:
+        for message in *input_messages(urdf, "base_footprint"), *input_messages(drive):
+            write(*message)
+    with AnyReader([replay(tmp_path / "urdf", "outputs")]) as reader:
+        *_, (connection, _, data) = reader.messages(reader.topics["/tf"].connections)
+        links = reader.deserialize(data, connection.msgtype).transforms
+    assert [link.child_frame_id for link in links] == ["base_footprint", "odom"]
+
+
 def test_without_gnss_there_is_odom_but_no_map_file(replay, capsys, tmp_path):
     bag = bag_of(first_seconds(60), tmp_path / "blind", aids=[])
     rows = table(replay(bag, "track.csv"))

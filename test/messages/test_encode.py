@@ -30,7 +30,7 @@ def xyzw(quaternion):
 def random_poses():
     rng = np.random.default_rng(0)
     turns = Rotation.from_rotvec(rng.normal(size=(2, 3))).as_quat()
-    shapes = [(3,), (4,), (6, 6), (6,), (6, 6), (3,), (4,), (6, 6), (3,), (3, 3), (10,), ()]
+    shapes = [(3,), (4,), (6, 6), (6,), (6, 6), (3,), (4,), (6, 6), (3,), (3, 3), (10,), (9,), ()]
     poses = Poses(STAMP, *[rng.normal(size=(1, *shape)) for shape in shapes])
     return replace(poses, odom_orientation=turns[:1], map_orientation=turns[1:])
 
@@ -83,6 +83,7 @@ def test_nothing_unknown_is_published():
     assert set(decoded(Encoder(Settings(publish_tf=False)).poses(poses))) == {
         "odom",
         "odometry/global",
+        "imu/filtered",
     }
     poses.odom_position[0, 0] = np.nan
     assert not decoded(Encoder(Settings()).poses(poses))

@@ -1,8 +1,10 @@
 """What drivers and the system itself do to running nodes."""
 
+import heapq
 import math
 import time
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from support import in_halves
 from gyro_denoise_ros.messages.decode import stamp_ns
 from gyro_denoise_ros.nodes.common.timing import time_message
 from gyro_denoise_ros.recordings.bag import Recording
+from gyro_denoise_ros.recordings.inputs import input_messages
 from gyro_denoise_ros.recordings.simulator import Leg, Scenario, simulate
 from gyro_denoise_ros.samples import GRAVITY, Fix, Mounting, RawImu, WheelSpeed
 
@@ -102,8 +105,17 @@ def test_a_best_effort_driver_with_bad_samples_late_tf_and_wheel_odometry(rig, d
 def test_gyro_and_acceleration_in_separate_messages_are_joined(rig, drive, stretch):
     rig.start("deadreckon")
     whole = stretch(0, 25)
-    rig.drive(Recording(in_halves(whole.imu), whole.aids), rate=10)
+    halves = in_halves(whole.imu)
+    gyros = input_messages(Recording(halves[::2], whole.aids))
+    accels = input_messages(Recording(halves[1::2], imu_frame="accel_link"))
+    rig.player.play(heapq.merge(gyros, accels, key=itemgetter(2)), rate=10)
+    rig.until(lambda: rig.newest_stamp("odom") > whole.imu.stamp_ns[-5])
     assert error_at_the_end(rig, drive) < 3
+    for topic in ("imu/data_denoised", "imu/filtered"):
+        assert {each.header.frame_id for each in rig.heard.messages(topic)} == {"imu_link"}
+
+    rig.drive(replace(stretch(25, 27), imu_frame="renamed"))
+    rig.until(lambda: rig.newest("imu/data_denoised").header.frame_id == "renamed")
 
 
 def test_a_bag_that_loops_and_a_clock_that_leaps_never_move_odom(rig, stretch):

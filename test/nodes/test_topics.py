@@ -1,6 +1,8 @@
 """The executables as real processes: what they publish, and that it equals a replay."""
 
+import math
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,12 @@ from support import shared_path
 
 from gyro_denoise_ros.evaluation.outages import Outage, withhold
 from gyro_denoise_ros.messages.decode import decode_imus, stamp_ns
+from gyro_denoise_ros.navigation.calibration import keep_calibration
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording, read_recording
+from gyro_denoise_ros.recordings.simulator import ImuModel, Leg, Scenario, simulate
 from gyro_denoise_ros.recordings.writer import write_recording
+from gyro_denoise_ros.samples import Fix
 from gyro_denoise_ros.settings import Settings
 
 LAYOUTS = pytest.mark.parametrize(
@@ -22,22 +27,23 @@ LAYOUTS = pytest.mark.parametrize(
 )
 
 
-def replayed(recording, **settings):
-    pipeline = Pipeline(Settings(**settings))
+def fed(recording):
+    """A pipeline that has taken the recording, and its output."""
+    pipeline = Pipeline(Settings())
     for aid in recording.aids:
         pipeline.add(aid)
-    return pipeline.process(recording.imu)
+    return pipeline, pipeline.process(recording.imu)
 
 
 @LAYOUTS
 def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, names):
     recording = stretch()
-    offline = replayed(recording)
+    _, offline = fed(recording)
     processes = rig.start(*names)
     rig.drive(recording)
     counts = {
         "imu/data_denoised": len(recording.imu),
-        **dict.fromkeys(["odom", "odometry/global", "/tf"], len(offline.poses)),
+        **dict.fromkeys(["odom", "odometry/global", "imu/filtered", "/tf"], len(offline.poses)),
         **{
             f"speednet/{name}": len(offline.speeds)
             for name in ("speed", "yaw_rate", "stationary", "twist")
@@ -70,6 +76,11 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     fix = rig.newest("gps/filtered")
     assert [fix.latitude, fix.longitude] == pytest.approx(offline.poses.geodetic[-1, :2], abs=3e-6)
 
+    filtered = rig.newest("imu/filtered")
+    turn = filtered.orientation
+    assert filtered.header.frame_id == "imu_link"
+    assert [turn.x, turn.y, turn.z, turn.w] == pytest.approx(offline.poses.imu[-1, :4], abs=0.01)
+
     speeds = [message.twist.twist.linear.x for message in rig.heard.messages("speednet/twist")]
     np.testing.assert_allclose(speeds, offline.speeds.speed, atol=0.1)
     assert rig.heard.messages("speednet/twist", slice(1))[0].header.frame_id == "base_link"
@@ -80,6 +91,7 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     assert float(values["position_sigma"]) < 2
     assert float(values["trust_wheels"]) > 0
     assert {"seconds_since_fix", "metres_since_fix"} <= set(values)
+    assert values["drift_percent"] == "unknown"
 
     for process, number in zip(
         processes, [signal.SIGTERM, signal.SIGINT, signal.SIGINT], strict=False
@@ -90,13 +102,54 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     assert "Traceback" not in rig.logs()
 
 
+def test_diagnostics_give_the_verdict_and_the_drift_of_a_replay(rig):
+    legs = [Leg(3, 0), Leg(7, 12), *[Leg(10, 10, 0.15), Leg(10, 14, -0.1)] * 4]
+    drive = simulate(Scenario(seed=1, legs=legs, imu=ImuModel(rate=50), tf=True))
+    verdict = fed(drive)[0].navigator.status().verdict
+    rig.start("deadreckon")
+    rig.drive(Recording(drive.imu, drive.aids), rate=40)
+    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(drive.imu)))
+    values = rig.values("ekf")
+    assert float(values["drift_percent"]) == pytest.approx(100 * verdict.drift, rel=0.1)
+    assert values["verdict"].startswith("expect a drift of about")
+    assert (verdict.level, values["mode"]) == ("ok", "aided")
+
+
+def test_reversing_signs_only_the_twist_and_a_missing_altitude_stays_missing(rig):
+    legs = [Leg(3, 0), Leg(8, 8), Leg(8, 8, 0.2), Leg(6, 0), Leg(2, 0), Leg(4, -3), Leg(4, -3)]
+    drive = simulate(Scenario(seed=1, legs=legs, tf=True))
+    aids = [replace(aid, altitude=math.nan) if isinstance(aid, Fix) else aid for aid in drive.aids]
+    rig.start("deadreckon")
+    rig.drive(Recording(drive.imu, aids))
+    rig.next_status("ekf")
+    speed = rig.newest("speednet/twist").twist.twist.linear.x
+    assert speed == pytest.approx(-3, abs=1.5)
+    assert rig.newest("speednet/speed").data == pytest.approx(-speed)
+    fix = rig.newest("gps/filtered")
+    assert fix.latitude == pytest.approx(drive.truth.latitude[-1], abs=3e-5)
+    assert math.isnan(fix.altitude)
+
+
+def test_speednet_alone_takes_its_axes_from_the_calibration_file(rig, stretch, tmp_path):
+    calibration = fed(stretch())[0].navigator.calibration()
+    keep_calibration(tmp_path / "car.npz", calibration)
+    imu = stretch(0, 12).imu
+    warm, cold = (Pipeline(Settings(), each).sense(imu)[1] for each in (calibration, None))
+    assert np.abs(warm.speed - cold.speed).max() > 0.1
+    rig.start("denoiser_node", "speednet_node", calibration_file=str(tmp_path / "car.npz"))
+    rig.play(Recording(imu))
+    rig.until(lambda: len(rig.heard.payloads["speednet/speed"]) == len(warm))
+    live = [message.data for message in rig.heard.messages("speednet/speed")]
+    np.testing.assert_allclose(live, warm.speed, atol=0.01)
+
+
 def test_a_real_drive_ends_an_outage_where_its_replay_does(rig):
     whole = read_recording(shared_path("data/bench/colorado"))
     outage = Outage(120.0, 60.0)
     end = whole.imu.stamp_ns[0] + outage.end * 1e9
     aids = [aid for aid in whole.aids if aid.stamp_ns < end]
     (recording,) = withhold([Recording(whole.imu[whole.imu.stamp_ns < end], aids)], [outage])
-    offline = replayed(recording).poses
+    offline = fed(recording)[1].poses
     rig.start("deadreckon")
     rig.drive(recording)
     rig.until(lambda: rig.newest_stamp("gps/filtered") == offline.stamp_ns[-1])

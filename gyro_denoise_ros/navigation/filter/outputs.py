@@ -18,6 +18,8 @@ from gyro_denoise_ros.navigation.filter.geometry import (
     unit,
 )
 from gyro_denoise_ros.navigation.filter.layout import (
+    ACCEL_BIAS,
+    ACCEL_SCALE,
     ATTITUDE,
     CAPACITY,
     FIX_DELAY,
@@ -27,6 +29,7 @@ from gyro_denoise_ros.navigation.filter.layout import (
     ODOM_YAW,
     POSITION,
     VELOCITY,
+    YAW_RESPONSE,
 )
 from gyro_denoise_ros.navigation.filter.models import add_antenna, covary, locate_antenna, to_map
 from gyro_denoise_ros.navigation.filter.state import MAIN, Core, Cores
@@ -36,7 +39,8 @@ from gyro_denoise_ros.samples import Flags, Floats, Ints, Poses
 # Columns of a pose. Those from `ODOM_COVARIANCE` on change once a tick.
 ODOM_POSE, MAP_POSE, TWIST, ANTENNA_PLACE, IMU = 0, 7, 14, 20, 23
 ODOM_COVARIANCE, MAP_COVARIANCE, TWIST_COVARIANCE, ANTENNA_COVARIANCE = 33, 69, 105, 141
-MODE, HAS_LATITUDE, HAS_ALTITUDE, WIDTH = range(150, 154)
+IMU_VARIANCE = 150
+MODE, HAS_LATITUDE, HAS_ALTITUDE, WIDTH = range(159, 163)
 
 LEAST_VARIANCE = 1e-8
 
@@ -181,6 +185,31 @@ def write_covariances(
         slow[ANTENNA_COVARIANCE + 4 * i] += unmodelled
 
 
+@kernel
+def write_imu_variances(
+    cores: Cores, rate_noise: float, force_noise: float, scale: float, slow: Floats
+) -> None:
+    """`scale` times the filter's variances, plus those of one sample's noise."""
+    core = cores[0]
+    p = core["covariance"][MAIN]
+    scaling = 0.0
+    for i in range(2):
+        scaling += p[ACCEL_SCALE + i, ACCEL_SCALE + i] * core["force"][i] ** 2
+    for i in range(3):
+        response = p[YAW_RESPONSE + i, YAW_RESPONSE + i] * core["rate"][2] ** 2
+        rate, force = p[GYRO_BIAS + i, GYRO_BIAS + i], p[ACCEL_BIAS + i, ACCEL_BIAS + i]
+        slow[IMU_VARIANCE + i] = scale * p[ATTITUDE + i, ATTITUDE + i] + LEAST_VARIANCE
+        slow[IMU_VARIANCE + 3 + i] = scale * (rate + response) + rate_noise
+        slow[IMU_VARIANCE + 6 + i] = scale * (force + scaling) + force_noise
+
+
+def widen_heading(sigma: float, slow: Floats) -> None:
+    """For a filter that is not aligned, and so cannot say itself how far its heading is off."""
+    variance = min(sigma, math.pi / math.sqrt(3)) ** 2
+    slow[MAP_COVARIANCE + 35] += variance
+    slow[IMU_VARIANCE + 2] += variance
+
+
 @kernel(fastmath=True)
 def _project(core: Core, rows: Floats, scale: float, into: Floats) -> None:
     size, shared = len(rows), core["work"][0]
@@ -211,7 +240,7 @@ def flatten(table: Floats) -> None:
 def to_poses(stamp_ns: Ints, table: Floats, earth: Earth | None) -> Poses:
     """The rows of `table`."""
     geodetic = table[:, ANTENNA_PLACE:IMU].copy()
-    covariance = table[:, ANTENNA_COVARIANCE:MODE].reshape(-1, 3, 3).copy()
+    covariance = table[:, ANTENNA_COVARIANCE:IMU_VARIANCE].reshape(-1, 3, 3).copy()
     if earth and len(table):
         first = 0 if table.item(0, HAS_LATITUDE) else int(np.sum(table[:, HAS_LATITUDE] == 0))
         if first < len(table):
@@ -233,5 +262,6 @@ def to_poses(stamp_ns: Ints, table: Floats, earth: Earth | None) -> Poses:
         geodetic,
         covariance,
         table[:, IMU:ODOM_COVARIANCE],
+        table[:, IMU_VARIANCE:MODE],
         table[:, MODE].astype(np.int64),
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gyro_denoise_ros.inputs import IMU
+from gyro_denoise_ros.intake.join import LONGEST_WAIT_NS
 from gyro_denoise_ros.messages.decode import decode_frame, decode_imu, decode_imus
 from gyro_denoise_ros.nodes.common.receipt import QUEUED_NS
 from gyro_denoise_ros.nodes.common.stage import StageNode
@@ -32,7 +33,8 @@ class ImuFeed:
         self._node = node
         self._take = take
         self._queued: list[Sample] = []
-        self._frame = ""
+        self._frame: str | None = None
+        self._frame_heard_ns = 0
         node.subscribe(topic, [IMU], self._on_message, raw=True)
 
     def _on_message(self, payload: bytes, received: int) -> None:
@@ -41,8 +43,11 @@ class ImuFeed:
             return
         arrival = node.timing.arrival_ns(received)
         self._queued.append(Sample(payload, arrival, received))
-        if (frame := decode_frame(payload)) != self._frame:
-            self._frame = frame
+        # Gyro and acceleration may take turns, each with its frame: the first holds while it lasts.
+        if (frame := decode_frame(payload)) == self._frame:
+            self._frame_heard_ns = arrival
+        elif self._frame is None or abs(arrival - self._frame_heard_ns) > LONGEST_WAIT_NS:
+            self._frame, self._frame_heard_ns = frame, arrival
             node.set_imu_frame(frame, arrival)
         waited = time.time_ns() - received
         if waited < QUEUED_NS:

@@ -42,7 +42,7 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
         self._after = after
         self.active = False
         self.health = Health()
-        self.encoder = Encoder(self.settings)
+        self.encoder = Encoder(self.settings, wanted=self.is_wanted)
         simulated = take_over_clock(self)
         self.inbox: Inbox = after.inbox if after else Inbox()
         self.timing: Timing = after.timing if after else Timing(self, self.inbox, simulated)
@@ -102,10 +102,9 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
 
     def publish(self, messages: Iterable[Encoded]) -> None:
         for topic, _, data in messages:
-            if self.is_wanted(topic):
-                self._outputs[topic].publish(data)
-                if tap := self.taps.get(topic):
-                    tap.sent.append(data)
+            self._outputs[topic].publish(data)
+            if tap := self.taps.get(topic):
+                tap.sent.append(data)
 
     def subscribe(
         self, topic: str, types: Sequence[str], take: Take, *, raw: bool = False
