@@ -192,6 +192,15 @@ def drive():
 
 
 @pytest.fixture(scope="session")
+def lesson():
+    """110 s of bends: long enough for self-tests to measure the drift and prove a calibration."""
+    legs = [Leg(3, 0), Leg(7, 12), *[Leg(10, 10, 0.15), Leg(10, 14, -0.1)] * 5]
+    imu = ImuModel(rate=50, mounting=(3.14, 0.0, 1.57))
+    drive = simulate(Scenario(seed=1, legs=legs, imu=imu, tf=True))
+    return Recording(drive.imu, drive.aids)
+
+
+@pytest.fixture(scope="session")
 def stretch(drive):
     """Gives the drive's inputs between two times."""
 

@@ -9,7 +9,7 @@ from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from std_srvs.srv import Empty, Trigger
 
-from gyro_denoise_ros.navigation.calibration import load_calibration
+from gyro_denoise_ros.navigation.calibration import NOTHING_PROVED, load_calibration
 from gyro_denoise_ros.params import FIELDS
 from gyro_denoise_ros.recordings.bag import Recording
 
@@ -28,6 +28,7 @@ def position(rig, topic):
         ("ekf_node", {"calibration_file": __file__}, "test_control.py"),
         ("ekf_node", {"calibration_file": "/no/such/car.json"}, "no folder /no/such"),
         ("ekf_node", {"remap": ["wheel/odom:=odom"]}, "wheel/odom and the output odom are both"),
+        ("deadreckon", {"remap": ["imu/data_raw:=imu/filtered"]}, "the output imu/filtered are"),
         ("ekf_node", {"resume_file": "/no/such/pose"}, "cannot write resume_file /no/such/pose"),
         ("ekf_node", {"qos_overrides.odom.depth": 5}, "qos_overrides./FULL/TOPIC.publisher"),
         ("ekf_node", {"qos_overrides./tf.publisher.history": "all"}, "qos_overrides of /tf"),
@@ -96,15 +97,14 @@ def test_parameters_are_described_and_a_lifecycle_manager_is_obeyed(rig, stretch
     assert rig.newest_stamp("odom") < stretch(10, 13).imu.stamp_ns[0]
 
 
-def test_the_calibration_is_saved_in_three_ways_and_loaded_at_the_next_start(
-    rig, stretch, tmp_path
-):
+def test_the_calibration_is_saved_in_three_ways_and_loaded_at_the_next_start(rig, lesson, tmp_path):
     (tmp_path / "kept").mkdir()
     file = tmp_path / "kept/car.json"
     given = {"calibration_file": str(file)}
     (first,) = rig.start("deadreckon", calibration_period=1.0, **given)
     assert f"{file} does not exist yet: starting cold" in rig.log(first)
-    rig.drive(stretch())
+    assert rig.call(Trigger, "save_calibration").message == NOTHING_PROVED
+    rig.drive(lesson, rate=40)
     rig.until(file.exists)
     load_calibration(file)
     first.kill()
@@ -112,7 +112,7 @@ def test_the_calibration_is_saved_in_three_ways_and_loaded_at_the_next_start(
 
     (second,) = rig.start("deadreckon", **given)
     assert "starting cold" not in rig.log(second)
-    rig.drive(stretch(0, 3))
+    rig.drive(Recording(lesson.imu[:150]))
     file.parent.rename(tmp_path / "unmounted")
     assert not rig.call(Trigger, "save_calibration").success
     rig.says("ekf", f"cannot write {file}")

@@ -14,6 +14,8 @@ from launch_pytest.actions import ReadyToTest
 
 from gyro_denoise_ros.recordings.writer import write_recording
 
+OPTIONS = "vel", "pose", "heading"
+
 
 @pytest.fixture(params=["true", "false"], ids=["composed", "separate"])
 def composed(request):
@@ -28,6 +30,7 @@ def description(rig, composed):
         "use_sim_time": "true",
         "composed": composed,
         "imu_topic": "driver/imu",
+        **{f"{option}_topic": f"driver/{option}" for option in OPTIONS},
     }
     included = IncludeLaunchDescription(str(file), launch_arguments=arguments.items())
     return LaunchDescription([included, ReadyToTest()])
@@ -40,6 +43,11 @@ def test_the_launched_nodes_give_odometry_and_killed_ones_rejoin(rig, stretch, c
     )
     rig.player.publishers["imu/data_raw"] = driver
     rig.meet("denoiser", "speednet", "ekf")
+    rig.until(
+        lambda: all(
+            rig.node.count_subscribers(f"{rig.namespace}/driver/{each}") for each in OPTIONS
+        )
+    )
     rig.drive(stretch(0, 20), rate=10)
 
     children = psutil.Process().children()

@@ -38,9 +38,9 @@ def from_ll(rig, services, latitude, longitude, altitude=0.0):
     return rig.call(services.FromLL, "fromLL", ll_point=place).map_point
 
 
-def test_a_car(rig, stretch, tmp_path):
+def test_a_car(rig, lesson, tmp_path):
     (process,) = rig.start("deadreckon", file=CONFIG / "car.yaml")
-    rig.drive(stretch())
+    rig.drive(lesson, rate=40)
     rig.next_status("ekf", 2)
     assert rig.values("ekf")["mode"] == "aided"
     process.terminate()

@@ -15,7 +15,7 @@ from gyro_denoise_ros.messages.decode import decode_imus, stamp_ns
 from gyro_denoise_ros.navigation.calibration import keep_calibration
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.bag import Recording, read_recording
-from gyro_denoise_ros.recordings.simulator import ImuModel, Leg, Scenario, simulate
+from gyro_denoise_ros.recordings.simulator import Leg, Scenario, simulate
 from gyro_denoise_ros.recordings.writer import write_recording
 from gyro_denoise_ros.samples import Fix
 from gyro_denoise_ros.settings import Settings
@@ -102,13 +102,11 @@ def test_every_topic_equals_a_replay_and_the_nodes_end_cleanly(rig, stretch, nam
     assert "Traceback" not in rig.logs()
 
 
-def test_diagnostics_give_the_verdict_and_the_drift_of_a_replay(rig):
-    legs = [Leg(3, 0), Leg(7, 12), *[Leg(10, 10, 0.15), Leg(10, 14, -0.1)] * 4]
-    drive = simulate(Scenario(seed=1, legs=legs, imu=ImuModel(rate=50), tf=True))
-    verdict = fed(drive)[0].navigator.status().verdict
+def test_diagnostics_give_the_verdict_and_the_drift_of_a_replay(rig, lesson):
+    verdict = fed(lesson)[0].navigator.status().verdict
     rig.start("deadreckon")
-    rig.drive(Recording(drive.imu, drive.aids), rate=40)
-    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(drive.imu)))
+    rig.drive(lesson, rate=40)
+    rig.until(lambda: rig.values("ekf")["imu_samples"] == str(len(lesson.imu)))
     values = rig.values("ekf")
     assert float(values["drift_percent"]) == pytest.approx(100 * verdict.drift, rel=0.1)
     assert values["verdict"].startswith("expect a drift of about")
@@ -130,10 +128,10 @@ def test_reversing_signs_only_the_twist_and_a_missing_altitude_stays_missing(rig
     assert math.isnan(fix.altitude)
 
 
-def test_speednet_alone_takes_its_axes_from_the_calibration_file(rig, stretch, tmp_path):
-    calibration = fed(stretch())[0].navigator.calibration()
+def test_speednet_alone_takes_its_axes_from_the_calibration_file(rig, lesson, tmp_path):
+    calibration = fed(lesson)[0].navigator.calibration()
     keep_calibration(tmp_path / "car.npz", calibration)
-    imu = stretch(0, 12).imu
+    imu = lesson.imu[:600]
     warm, cold = (Pipeline(Settings(), each).sense(imu)[1] for each in (calibration, None))
     assert np.abs(warm.speed - cold.speed).max() > 0.1
     rig.start("denoiser_node", "speednet_node", calibration_file=str(tmp_path / "car.npz"))

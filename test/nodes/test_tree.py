@@ -86,7 +86,8 @@ def test_two_robots_keep_their_own_frames_and_mountings(rig, stretch):
     publish_static(rig, link("a/base_link", "a/imu_link"))
     publish_static(rig, link("b/base_link", "b/imu_link", yaw=math.pi))
     remap = ["__node:=second", "odom:=b/odom", "odometry/global:=b/global"]
-    remap += [f"{topic}:=b/{topic}" for topic in ("gps/filtered", "gps/datum", "speednet/adapted")]
+    others = "gps/filtered", "gps/datum", "imu/filtered", "speednet/adapted"
+    remap += [f"{topic}:=b/{topic}" for topic in others]
     rig.node_process("ekf_node", remap, use_sim_time=True, frame_prefix="b", use_speednet=False)
     with Listener(rig.other_node(), {"b/odom": TYPES["odom"]}) as second:
         rig.start("deadreckon", frame_prefix="a/")

@@ -115,12 +115,18 @@ class StageNode(LifecycleNode):  # type: ignore[misc]
     def watch(self, topic: str, timeout: float) -> Watch:
         """A watch on an input, which it calls by its name after remapping."""
         name = self.resolve_topic_name(topic)
+        self.refuse_loop(topic, name)
+        return Watch(name, timeout)
+
+    def refuse_loop(self, topic: str, name: str) -> None:
+        """An input must not be remapped onto an output of this node, or of those that it feeds."""
         for output, publisher in self._outputs.items():
             if publisher.topic_name == name:
                 raise InputError(
                     f"the input {topic} and the output {output} are both {name}: remap one"
                 )
-        return Watch(name, timeout)
+        if self._after:
+            self._after.refuse_loop(topic, name)
 
     def every(self, seconds: float, callback: Callable[[], object]) -> None:
         """A timer on real time, which goes on while a simulation is paused."""

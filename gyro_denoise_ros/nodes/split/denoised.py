@@ -30,12 +30,14 @@ class DenoisedFeed:
         self._bypass = Bypass(int(node.settings.sensor_timeout * 1e9))
         self._units_agree = True
         self._had_denoiser = False
+        self._raw_name = node.resolve_topic_name("imu/data_raw")
+        node.refuse_loop("imu/data_raw", self._raw_name)
         self._raw_feed = ImuFeed(node, "imu/data_raw", self._on_raw)
         ImuFeed(node, "imu/data_denoised", self._on_denoised)
 
     def describe(self, now: Health) -> Health:
         """Adds present conditions to `now`, and gives the health of the intake that is in use."""
-        raw, denoised = self._node.resolve_topic_name("imu/data_raw"), self._node.source.topic
+        raw, denoised = self._raw_name, self._node.source.topic
         self._had_denoiser |= bool(self._node.count_publishers(denoised))
         if not self._units_agree:
             now.warnings["twins"] = (
