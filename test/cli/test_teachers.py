@@ -40,8 +40,10 @@ def test_poses_are_followed_scored_and_found_normal(capsys, tmp_path):
 
 def test_no_gnss_is_normal_once_it_is_turned_off(capsys, tmp_path):
     bag = bag_of(simulate(INDOORS), tmp_path / "bag")
-    assert "GNSS" not in rows_of(capsys, bag, "--without", "gnss")[1]
-    assert_nothing_to_mend(capsys, bag, "--without", "gnss")
+    params = tmp_path / "params.yaml"
+    params.write_text("/**:\n  ros__parameters:\n    use_gnss: false\n")
+    assert "GNSS" not in rows_of(capsys, bag, "--params", params)[1]
+    assert_nothing_to_mend(capsys, bag, "--params", params)
 
 
 def test_a_heading_gives_an_outage_from_standstill_its_course(capsys, tmp_path):
