@@ -9,6 +9,8 @@ from gyro_denoise_ros.navigation.aids import aid_types
 from gyro_denoise_ros.navigation.filter.filter import BOTH_LANES, MAIN_LANE, TEST_LANE, Filter
 from gyro_denoise_ros.navigation.filter.layout import (
     ACCEL_BIAS,
+    ACROSS_NOISE,
+    ALONG_NOISE,
     ANTENNA,
     ATTITUDE,
     FIX_DELAY,
@@ -28,6 +30,8 @@ UNMODELLED = 0.003
 """Of the distance since the last fix: error that the filter cannot see."""
 AIDED_SCALE = 1.3
 """On the variances while there are fixes. The self-tests' scale takes over in seconds without."""
+GUESSED_FORWARD = 100.0
+"""On the accelerometer's variances, while it may be facing any way."""
 TURN_RATE = 0.15
 """rad/s, as a sigma, while there are no samples."""
 
@@ -99,6 +103,7 @@ class Fusion:
             self.lose_heading(math.inf)
         elif isinstance(step, Align):
             ekf.set_heading(*step)
+            self.allow_any_forward()
             ekf.tie_to_map(abs(self.context.frame.east))
         else:
             monitor.strains.append(ekf.time)
@@ -135,6 +140,11 @@ class Fusion:
         ekf.set_condition(aligned=ekf.aligned, aided=aided, taught=taught)
         self.self_test.follow(ekf, fixed=fixed, lost=monitor.lost)
         self.taught_for += ekf.tick.duration * (taught and not ekf.stopped)
+
+    def allow_any_forward(self) -> None:
+        if not self.forward_known:
+            noises = (self.filter.layout[noise] for noise in (ALONG_NOISE, ACROSS_NOISE))
+            self.filter.set_factors(dict.fromkeys(noises, GUESSED_FORWARD))
 
     def lose_heading(self, sigma: float) -> None:
         self.filter.set_condition(aligned=False, aided=False, taught=False)

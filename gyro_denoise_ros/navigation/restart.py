@@ -11,8 +11,6 @@ from gyro_denoise_ros.navigation.alignment.fit import Fit
 from gyro_denoise_ros.navigation.alignment.window import DURATION, TIME
 from gyro_denoise_ros.navigation.calibration import Calibration, recall
 from gyro_denoise_ros.navigation.filter.layout import (
-    ACROSS_NOISE,
-    ALONG_NOISE,
     ANTENNA,
     ATTITUDE,
     FIX_DELAY,
@@ -26,8 +24,6 @@ TILT_SIGMA = 0.06
 """rad: of gravity's direction, from a short mean on a vehicle that may be moving."""
 UNKNOWN_SPEED = 10.0
 """m/s, as a sigma."""
-GUESSED_FORWARD = 100.0
-"""On the accelerometer's variances, while it may be facing any way."""
 
 
 def begin(
@@ -45,10 +41,8 @@ def begin(
     if fit and (not known or abs(fit.offset - known.offset) > 0.5):
         ekf.reset(FIX_DELAY, (0.3,), (fit.offset,))
     fusion.beginning = ekf.mount.copy(), ekf.x.item(FIX_DELAY)
-    if fit and not fusion.forward_known:
-        ekf.set_factors(
-            {ekf.layout[noise]: GUESSED_FORWARD for noise in (ALONG_NOISE, ACROSS_NOISE)}
-        )
+    if fit:
+        fusion.allow_any_forward()
     if fit and (wait := fit.time - ekf.time) < 3:
         ekf.set_speed(fit.speed, _speed_sigma(fit) + wait)
     else:

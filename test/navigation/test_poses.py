@@ -130,6 +130,14 @@ def test_one_wild_pose_and_those_of_a_lost_tracker_are_left_out():
     assert result.counts["pose_unusable"]
 
 
+def test_without_tf_their_yaw_tells_the_nose_from_the_tail():
+    legs = Leg(5, 0), *[replace(leg, speed=-leg.speed) for leg in LAP * 2]
+    result = run(indoors(legs=legs, tf=False, imu=replace(INDOORS.imu, mounting=(0.0, 0.0, 2.5))))
+    assert map_error(result, 3)[0] < 1
+    assert_follows(result, 25)
+    assert result.speed_error(25) < 0.25
+
+
 def test_poses_that_are_noise_are_a_fault():
     rng = np.random.default_rng(0)
     noisy = with_poses(indoors(), lambda pose: moved(complex(*rng.normal(0, 5, 2)))(pose), 80)

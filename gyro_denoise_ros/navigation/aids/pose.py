@@ -141,7 +141,8 @@ class PoseAid(Aid):
         if z == 0:  # A planar source holds `map` to its plane, but knows nothing of slopes.
             yield Inflation(POSITION + 2, (1.0,))
         height = z if abs(z) < 1e5 else math.nan
-        found = Position("pose", view.time - age, complex(x, y), height, sigma, 2 * sigma)
+        time, place = view.time - age, complex(x, y)
+        found = Position("pose", time, place, height, sigma, 2 * sigma, yaw_of(pose))
         yield from self.positions.fuse(view, found)
 
     def _follow(

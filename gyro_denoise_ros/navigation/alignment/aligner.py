@@ -186,13 +186,16 @@ class Aligner:
                 self.fix_scatter = scatter(fixes) / float(np.median(fixes[:, 3]))
                 prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
                 if fit := fit_alignment(table, fixes, prior, offset):
+                    fit = fit if prior else fit.facing(positions[-1].yaw)
                     break
         if fit is None:
             self._failed_for += (pause := max(TUNING.unaligned_pause * self._failed_for, 0.5)) * (
                 not ekf.stopped
             )
             self._next = (
-                TUNING.pause if ekf.aligned else min(pause, TUNING.pause) + 1.5 * ekf.stopped
+                TUNING.pause
+                if ekf.aligned and fusion.forward_known
+                else min(pause, TUNING.pause) + 1.5 * ekf.stopped
             )
             return None
         self._failed_for = 0.0

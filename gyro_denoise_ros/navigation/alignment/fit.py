@@ -57,6 +57,17 @@ class Fit(NamedTuple):
     decisive: bool
     """Whether the forward axis and the signs are all beyond doubt."""
 
+    def facing(self, yaw: float) -> "Fit":
+        """With nose and tail swapped, if this yaw at the end of the window shows that they are."""
+        if not math.cos(yaw - self.newest_heading) < -0.5:
+            return self
+        return self._replace(
+            sensor=self.sensor._replace(mount=self.sensor.mount * [[-1], [-1], [1]]),
+            heading=self.heading + math.pi,
+            speed=-self.speed,
+            newest_heading=self.newest_heading + math.pi,
+        )
+
 
 def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: float) -> Fit | None:
     """From the ticks' summaries and the fixes; None if they show no course yet.

@@ -96,6 +96,8 @@ class Position(NamedTuple):
     """NaN: not measured."""
     sigma: float
     height_sigma: float
+    yaw: float = math.nan
+    """Of the nose, if the source gives it."""
 
 
 class Outcome(Enum):
