@@ -32,8 +32,8 @@
     # Keep what was learned about the vehicle, so that the next drive starts warm.
     calibration_file: ""
     calibration_period: 60.0
-    # Keep the newest pose, so that a restarted node goes on from it. The launch file sees to this.
-    # resume_file: /run/robot/pose
+    # Keep the newest pose, to start from it after a night parked. The launch file covers a crash.
+    # resume_file: ~/vehicle_pose
 
     # Seconds of silence before the IMU topic is reported, or the denoiser is bypassed.
     sensor_timeout: 0.5

@@ -62,6 +62,13 @@ def test_a_parked_vehicle_starts_with_its_position_heading_and_covariance():
     assert_covered(after)
 
 
+def test_without_a_calibration_or_tf_the_forward_axis_is_still_found():
+    drive = morning(gnss=None, tf=False, imu=replace(TOWN.imu, mounting=(0.0, 0.0, 2.5)))
+    after = run(drive, None, left_by(evening())[1])
+    assert after.error(0) < 0.3 * after.truth.distance[-1]
+    assert_covered(after, 20)
+
+
 def test_restarts_in_the_garage_do_not_wear_the_pose_away():
     calibration, last = left_by(evening())
     first = last

@@ -71,6 +71,11 @@ def agree(one: Sensor, other: Sensor, sigma: float = 0.0) -> bool:
     return bool(gains and facing and up > math.cos(TUNING.same))
 
 
+def _needs_guess(fusion: Fusion) -> bool:
+    """Whether the forward axis must come from the IMU alone. A given heading does not show it."""
+    return not (fusion.forward_known or (fusion.filter.aligned and fusion.monitor.source))
+
+
 class Aligner:
     def __init__(self, health: Health) -> None:
         self.window = new_window()
@@ -108,7 +113,7 @@ class Aligner:
         self._unread |= bool(fusion.sightings)
         fusion.sightings = []
         self._next -= tick.duration
-        if not fusion.forward_known and not ekf.aligned:
+        if _needs_guess(fusion):
             known = ekf.taught and fusion.running
             speed, rate = (
                 (ekf.speed, (ekf.gained[-1] - ekf.gained[-2]) / TICK) if known else (math.nan, 0.0)
@@ -136,7 +141,7 @@ class Aligner:
             if not fusion.forward_known:
                 return self._from_gravity(saved)
             self.check_tf(fusion.sensor)
-        if not (fusion.forward_known or fusion.filter.aligned) and (found := self._guess(fusion)):
+        if _needs_guess(fusion) and (found := self._guess(fusion)):
             return self._from_gravity(found)
         return self._from_fixes(fusion, saved, offset) if self._unread and self._next <= 0 else None
 
