@@ -168,7 +168,7 @@ def test_the_other_twist_type_is_taken_and_a_wrong_type_or_a_mirrored_gyro_is_na
         )
     )
 
-    slalom = simulate(Scenario(legs=[Leg(8, 10), *[Leg(4, 10, 0.3), Leg(4, 10, -0.3)] * 4]))
+    slalom = simulate(Scenario(legs=[Leg(8, 10), *[Leg(5, 6, 0.3), Leg(5, 12, -0.2)] * 3]))
     rig.drive(Recording(replace(slalom.imu, gyro=slalom.imu.gyro * [1, 1, -1]), slalom.aids))
     status = rig.says("ekf", "opposite way to the GNSS course")
     assert (status.level, status.message.count("opposite")) == (DiagnosticStatus.ERROR, 1)
