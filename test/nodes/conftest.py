@@ -173,6 +173,8 @@ class Rig:
 @pytest.fixture(scope="session")
 def _compiled_and_isolated():
     isolate()
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # Two must never share /tf and /clock.
+        os.environ["ROS_DOMAIN_ID"] = str(50 + (os.getppid() + int(worker[2:])) % 50)
     warm_up(Settings())
 
 
