@@ -20,6 +20,7 @@ from gyro_denoise_ros.evaluation.outage_lists import read_outages
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
 from gyro_denoise_ros.evaluation.results import Evaluation
+from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
 from gyro_denoise_ros.evaluation.survey import is_file
 from gyro_denoise_ros.evaluation.verdict import advised
 from gyro_denoise_ros.inputs import topics_in_order
@@ -120,11 +121,17 @@ def replay(
     outages: Iterable[Outage] = (),
     settings: Settings | None = None,
     calibration: AnyPath | None = None,
+    smooth: bool = False,
     **topics: str | None,
 ) -> tuple[Poses, list[str]]:
-    """Every pose that the nodes would publish for a bag, all in memory, and the warnings."""
+    """Every pose that the nodes would publish for a bag, all in memory, and the warnings.
+
+    With `smooth`, each pose in the map uses the whole recording.
+    """
     settings = settings or Settings()
-    run = Replay(settings, calibration_source(calibration, settings))
+    run = (SmoothedReplay if smooth else Replay)(
+        settings, calibration_source(calibration, settings)
+    )
     pieces = stream_recording(Path(bag), *topics_in_order(topics), settings=settings)
     poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
     return Poses.join(poses), run.health_log.lines()

@@ -21,6 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         required=True,
         help="a .csv, .tum, .gpx or .geojson file; any other name gives a bag of all output topics",
     )
+    parser.add_argument(
+        "--smooth",
+        action="store_true",
+        help="use the whole recording for every pose: the best track, but not what the nodes give",
+    )
     options.add_outages(parser)
     parser.add_argument(
         "--frame", choices=("map", "odom"), default="map", help="of a .tum file (default: map)"
@@ -40,6 +45,7 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.compiling import announcing
     from gyro_denoise_ros.evaluation.outages import Outage
     from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
+    from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
     from gyro_denoise_ros.navigation.calibration import NOTHING_PROVED, keep_calibration
     from gyro_denoise_ros.recordings.bag import stream_recording
     from gyro_denoise_ros.recordings.exports import export, track_kind
@@ -66,7 +72,7 @@ def run(args: Namespace) -> int:
     topics = options.topics_from(args)
     pieces = stream_recording(args.bag, *topics, settings=settings)
     with announcing(options.notify):
-        replay = Replay(settings, warm)
+        replay = (SmoothedReplay if args.smooth else Replay)(settings, warm)
         export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
     options.warn(replay.health_log.lines())
     start = f", starting from {warm}" if warm else ""

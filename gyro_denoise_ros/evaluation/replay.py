@@ -32,6 +32,7 @@ class Replay:
         self.last_pose = read_last_pose(settings)
         """At first from `resume_file`, and afterwards what is to be kept in it."""
         self.pipeline.navigator.resume(self.last_pose)
+        self.settings = settings
         self.health_log = HealthLog()
         self.poses = 0
 
@@ -43,7 +44,7 @@ class Replay:
         for piece in withhold(pieces, outages):
             for aid in piece.aids:
                 self.pipeline.add(aid)
-            output = self.pipeline.process(piece.imu)
+            output = self._process(piece)
             self.health_log.note(piece.warnings, self.pipeline.health())
             self.poses += len(output.poses)
             self.last_pose = self.pipeline.navigator.last_pose(output.poses) or self.last_pose
@@ -55,3 +56,6 @@ class Replay:
         context = self.pipeline.navigator.fusion.context
         if not georeferenced and context.settings.use_gnss and not context.frame.of_poses:
             self.health_log.add("there is no latitude or longitude: that takes usable GNSS fixes")
+
+    def _process(self, piece: Recording) -> Output:
+        return self.pipeline.process(piece.imu)

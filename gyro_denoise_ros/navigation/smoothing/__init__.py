@@ -1,0 +1,1 @@
+"""The track in hindsight: `recorder` follows a navigator, and gives a `SmoothedTrack`."""

@@ -1,0 +1,108 @@
+"""Follows a navigator, and keeps what it takes to smooth its track."""
+
+import math
+
+from gyro_denoise_ros.navigation.calibration import Calibration
+from gyro_denoise_ros.navigation.filter.state import Cores
+from gyro_denoise_ros.navigation.filter.steps import Outcome
+from gyro_denoise_ros.navigation.fusion import Fusion
+from gyro_denoise_ros.navigation.navigator import Navigator, step
+from gyro_denoise_ros.navigation.smoothing import links
+from gyro_denoise_ros.navigation.smoothing.knots import Knot, Stretch, anchored, pose_row
+from gyro_denoise_ros.navigation.smoothing.links import Link
+from gyro_denoise_ros.navigation.smoothing.sweep import smooth
+from gyro_denoise_ros.navigation.smoothing.track import SmoothedTrack
+from gyro_denoise_ros.navigation.supervisor import Messages
+from gyro_denoise_ros.samples import TICK, Floats
+from gyro_denoise_ros.settings import Settings
+
+KNOT_SPACING = 1.0
+"""Seconds."""
+STRETCH_KNOTS = 20
+"""More take less memory and more time."""
+
+
+class _Tape:
+    """The stretches of one fusion, from now on."""
+
+    def __init__(self, fusion: Fusion) -> None:
+        self.fusion, ekf = fusion, fusion.filter
+        self.stretches: list[Stretch] = []
+        self._size, self._read = ekf.layout.size, int(ekf.cores["logged"][0])
+        self._link, self._seam = Link.empty(self._size), False
+        ekf.log_reader = self._take_log
+
+    def follow(self, published: Floats | None) -> None:
+        """After each tick. With the `pose_row` that was published, it is a knot."""
+        fusion = self.fusion
+        self._seam |= any(each.outcome is Outcome.RESET for each in fusion.sightings)
+        if published is None:
+            return
+        self._extend(fusion.filter.cores)
+        knot = Knot.of(fusion, published)
+        if self.stretches:
+            last = self.stretches[-1].knots[-1]
+            self._seam |= knot.anchored != last.anchored or knot.aided > last.aided
+            self.stretches[-1].seam = self._seam and last.anchored
+        if not self.stretches or self._ends(self.stretches[-1]):
+            self.stretches.append(Stretch(self._size))
+        self.stretches[-1].add(knot, self._link, fusion)
+        self._link, self._seam = Link.empty(self._size), False
+
+    def _ends(self, stretch: Stretch) -> bool:
+        changed = stretch.knots[-1].anchored != anchored(self.fusion)
+        return stretch.seam or changed or len(stretch.knots) == STRETCH_KNOTS
+
+    def _extend(self, cores: Cores) -> None:
+        link = self._link
+        self._read = links.extend(cores, self._read, link.transition, link.r, link.n)
+
+    def _take_log(self, cores: Cores, turn: Floats | None) -> None:
+        self._extend(cores)
+        self._read = 0
+        if turn is not None:
+            self._link.transition = turn[: self._size, : self._size] @ self._link.transition
+
+
+class Recorder:
+    """Feed its `navigator` as any other, but call `finish` before each sample that is a restart."""
+
+    def __init__(self, settings: Settings, calibration: Calibration | None = None) -> None:
+        self.navigator = Navigator(settings, calibration, self._step)
+        self._flat = settings.two_d_mode
+        self._tapes: list[list[Stretch]] = []
+        """Of each fusion that has been published."""
+        self._tape: _Tape | None = None
+        self._rival: _Tape | None = None
+        self._published: dict[float, Floats] = {}
+        """The `pose_row` at each knot's time. A rival has its knots at the same times."""
+        self._newest = -math.inf
+
+    def finish(self) -> SmoothedTrack:
+        """The track since the last call."""
+        if self._rival and self._rival.fusion is self.navigator.fusion:
+            self._tapes.append(self._rival.stretches)
+        tapes, self._tapes, self._published, self._newest = self._tapes, [], {}, -math.inf
+        self._tape = self._rival = None
+        return SmoothedTrack(smooth(tapes), flat=self._flat)
+
+    def _step(self, fusion: Fusion, time: float, messages: Messages) -> None:
+        if not fusion.running:
+            step(fusion, time, messages)
+            return
+        tape = self._tape_of(fusion)
+        step(fusion, time, messages)
+        if tape is not self._rival and time > self._newest + KNOT_SPACING - TICK / 2:
+            self._newest, self._published[time] = time, pose_row(fusion)
+        tape.follow(self._published.get(time))
+
+    def _tape_of(self, fusion: Fusion) -> _Tape:
+        if self._tape and self._tape.fusion is fusion:
+            return self._tape
+        tape = self._rival if self._rival and self._rival.fusion is fusion else _Tape(fusion)
+        if fusion is self.navigator.fusion:
+            self._tapes.append(tape.stretches)
+            self._tape, self._rival = tape, None
+        else:
+            self._rival = tape
+        return tape

@@ -1,0 +1,138 @@
+"""Carries the track across the places where the filter was reset, realigned or replaced."""
+
+import math
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from gyro_denoise_ros.navigation.smoothing.knots import Knot, Stretch, yaw_of
+from gyro_denoise_ros.navigation.smoothing.links import ANTENNA_PLACE, PLACE, ROWS, YAW
+from gyro_denoise_ros.samples import Floats
+
+
+@dataclass(frozen=True)
+class Tuning:
+    believable: float = 15.0
+    """Sigmas by which a filter may have been overconfident. A larger step is not its drift."""
+    slack: float = 0.3
+    """m: a smaller step is within the error of the motion from one knot to the next."""
+    yaw_slack: float = 0.005
+    """rad, likewise."""
+    shortest_spread: float = 5.0
+    """Seconds."""
+
+
+TUNING = Tuning()
+_JOINED = [0, 1, YAW]
+
+
+def move(knot: Knot, later: Knot) -> Floats:
+    """The way from one to the next in the map, by odom and the correction of its speed."""
+    driven = later.published[:3] - knot.published[:3]
+    ways = [
+        each.rotation
+        @ (driven @ each.odom_rotation + each.velocity_correction * (later.time - knot.time))
+        for each in (knot, later)
+    ]
+    return np.asarray((ways[0] + ways[1]) / 2)
+
+
+def yaw_step(knot: Knot, later: Knot) -> float:
+    """The turn from one to the next that the gyro did not see."""
+    before, after = (yaw_of(k.rotation) - yaw_of(k.odom_rotation) for k in (knot, later))
+    return math.remainder(after - before, math.tau)
+
+
+def join(stretch: Stretch, later: Knot, r: Floats, n: Floats) -> tuple[Floats, Floats]:
+    """`r` and `n` at the stretch's end, with the knot that follows taken as a measurement of it."""
+    errors, covariances = stretch.smoothed(r, n)
+    last = copy(stretch.knots[-1])
+    last.correct(errors[-1], covariances[-1])
+    east, north, _ = later.position - last.position - move(last, later)
+    if math.hypot(east, north) < TUNING.slack + last.speed_sigma:
+        return r, n
+    innovation, block = np.array([east, north, yaw_step(last, later)]), np.ix_(_JOINED, _JOINED)
+    slack = np.square([TUNING.slack, TUNING.slack, TUNING.yaw_slack])
+    variance = last.covariance[block] + later.covariance[block] + np.diag(slack)
+    variance += (
+        np.outer(innovation, innovation) / TUNING.believable**2 * _beyond(innovation, variance)
+    )
+    jacobian = stretch.sensitivity(n)[_JOINED]
+    weighted = np.linalg.solve(variance, jacobian)
+    return r + innovation @ weighted, n + jacobian.T @ weighted
+
+
+def _beyond(innovation: Floats, variance: Floats) -> float:
+    square = float(innovation @ np.linalg.solve(variance, innovation))
+    return max(1 - TUNING.believable**2 / square, 0.0)
+
+
+class Reckoning:
+    """Dead reckoning backward from an anchored knot, through those that are not."""
+
+    def __init__(self) -> None:
+        self.until = -math.inf
+        """The time of the newest knot that was not anchored by its own filter."""
+        self._anchor = np.zeros((ROWS, ROWS))
+        self._place = np.zeros(3)
+        self._turn = self._yaw_variance = self._own_variance = self._along = self._across = 0.0
+
+    def reach_back(self, knot: Knot, following: Sequence[Knot], *, same_filter: bool) -> None:
+        """Anchor it by the knot that follows, if there is one and that is anchored."""
+        first, self.until = self.until == -math.inf, max(self.until, knot.time)
+        if not (following and (later := following[0]).anchored):
+            return
+        if first:
+            self._anchor, self._place = later.covariance, later.position
+        own_variance = knot.covariance.item(YAW, YAW)
+        if first or not same_filter:
+            self._turn = yaw_step(knot, later)
+            self._yaw_variance += TUNING.yaw_slack**2
+        else:
+            self._yaw_variance += abs(own_variance - self._own_variance)
+        self._own_variance = own_variance
+        knot.rotation = euler2mat(0.0, 0.0, self._turn) @ knot.rotation
+        way = move(knot, later)
+        knot.position, knot.anchored, knot.aided = later.position - way, True, False
+        # Errors of speed and of heading last, so it is their sigmas that add up.
+        self._along += knot.speed_sigma / math.sqrt(knot.scale) * (later.time - knot.time)
+        self._across += math.hypot(*way) * math.sqrt(self._yaw_variance)
+        east, north, _ = knot.position - self._place
+        lever = np.eye(ROWS)
+        lever[PLACE, YAW] = lever[ANTENNA_PLACE, YAW] = -north, east, 0.0
+        covariance, own = lever @ self._anchor @ lever.T, slice(ANTENNA_PLACE.stop, ROWS)
+        covariance[own, own] = knot.covariance[own, own]
+        covariance[YAW, YAW] += self._yaw_variance
+        knot.covariance = covariance
+        widen(knot, (self._along**2 + self._across**2) * np.eye(3))
+
+
+def widen(knot: Knot, covariance: Floats) -> None:
+    """Add to the covariance of its place and its antenna's."""
+    for rows in PLACE, ANTENNA_PLACE:
+        knot.covariance[rows, rows] += covariance
+
+
+def spread_steps(chain: list[Knot], seam_times: set[float]) -> None:
+    """Share what is left of the step after each of these times among the unaided knots before."""
+    for end in reversed(range(len(chain) - 1)):
+        last, later = chain[end : end + 2]
+        if last.time not in seam_times:
+            continue
+        step = later.position - last.position - move(last, later)
+        length = math.hypot(*step)
+        if length <= (slack := TUNING.slack + last.speed_sigma):
+            continue
+        step *= 1 - (slack / length) ** 2
+        start = end
+        while start and (
+            not chain[start].aided or last.time - chain[start].time < TUNING.shortest_spread
+        ):
+            start -= 1
+        for knot in chain[start : end + 1]:
+            share = (knot.time - chain[start].time + 1e-9) / (last.time - chain[start].time + 1e-9)
+            knot.position = knot.position + share * step
+            widen(knot, share * (1 - share) * np.outer(step, step))
