@@ -58,6 +58,7 @@ def evaluate(
     reference: AnyPath | None = None,
     calibration: AnyPath | None = None,
     ablate: Iterable[str] = (),
+    smooth: bool = False,
     pictures: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
@@ -69,6 +70,7 @@ def evaluate(
     `outages` is a list, a CSV file, a folder with a NAME.outages.csv for each bag, or None to
     choose them. `reference` is a pose topic or a TUM file, in place of the withheld fixes.
     `ablate` names parts to turn off in turn. `pictures` draws the figures for `write_report`.
+    `smooth` scores the smoothed track, in the middle of each outage.
     `topics` are `imu_topic`, `fix_topic`, `pose_topic` and so on, as on the command line.
     Raises InputError if no bag gives an estimate; otherwise bags with no score are in `failures`.
     """
@@ -89,6 +91,7 @@ def evaluate(
             source,
             start,
             pictures,
+            smooth,
         )
         for name, path in _named_bags([Path(bag) for bag in bags]).items()
     ]
@@ -106,7 +109,7 @@ def evaluate(
     ]
     summaries = [Evaluation(drives).summary for drives in ablated]
     evaluation = Evaluation(
-        whole, dict(zip(parts, summaries, strict=True)), warm.name if warm else None
+        whole, dict(zip(parts, summaries, strict=True)), warm.name if warm else None, smooth
     )
     if not evaluation.outages:
         first, *others = evaluation.failures
@@ -129,9 +132,8 @@ def replay(
     With `smooth`, each pose in the map uses the whole recording.
     """
     settings = settings or Settings()
-    run = (SmoothedReplay if smooth else Replay)(
-        settings, calibration_source(calibration, settings)
-    )
+    warm = calibration_source(calibration, settings)
+    run = (SmoothedReplay if smooth else Replay)(settings, load_calibration(warm) if warm else None)
     pieces = stream_recording(Path(bag), *topics_in_order(topics), settings=settings)
     poses = [output.poses for _, output in run.run(Path(bag), pieces, list(outages))]
     return Poses.join(poses), run.health_log.lines()

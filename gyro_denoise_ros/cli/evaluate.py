@@ -35,6 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_settings(parser)
     options.add_calibration(parser)
     parser.add_argument("--ablate", action="store_true", help="also run with each part off in turn")
+    parser.add_argument(
+        "--smooth",
+        action="store_true",
+        help="score the track of `replay --smooth`, in the middle of each outage",
+    )
 
     outputs = parser.add_argument_group("outputs")
     outputs.add_argument("--json", type=Path, metavar="FILE", help="every figure")
@@ -86,6 +91,8 @@ def run(args: Namespace) -> int:
     outputs = [(args.json, Kind.RESULTS), (args.report, Kind.REPORT), (args.junit, Kind.JUNIT)]
     options.check_outputs(outputs, inputs + options.model_files(settings))
     baseline = api.read_baseline(args.baseline) if args.baseline else None
+    if baseline:
+        baseline.require(smooth=args.smooth)
 
     with announcing(options.notify):
         evaluation = api.evaluate(
@@ -95,6 +102,7 @@ def run(args: Namespace) -> int:
             reference=args.reference,
             calibration=args.calibration,
             ablate=options.PARTS if args.ablate else (),
+            smooth=args.smooth,
             pictures=bool(args.report),
             jobs=args.jobs or len(os.sched_getaffinity(0)),
             scheduler=args.scheduler,
@@ -114,6 +122,8 @@ def run(args: Namespace) -> int:
     options.warn(f"{drive.name}: {line}" for drive in evaluation.drives for line in drive.warnings)
     if evaluation.calibration:
         print(f"Starting warm, from {evaluation.calibration}.\n")
+    if args.smooth:
+        print("The smoothed track. All but the RMS error are taken in the middle of each outage.\n")
     verdicts = [verdict_text(d.name, d.verdict) for d in evaluation.drives if d.verdict]
     print(*map(as_text, evaluation.tables()), *verdicts, *gates, sep="\n\n", flush=True)
     if args.json:

@@ -46,7 +46,11 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.evaluation.outages import Outage
     from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
     from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
-    from gyro_denoise_ros.navigation.calibration import NOTHING_PROVED, keep_calibration
+    from gyro_denoise_ros.navigation.calibration import (
+        NOTHING_PROVED,
+        keep_calibration,
+        load_calibration,
+    )
     from gyro_denoise_ros.recordings.bag import stream_recording
     from gyro_denoise_ros.recordings.exports import export, track_kind
     from gyro_denoise_ros.resume_file import ResumeFile
@@ -69,10 +73,11 @@ def run(args: Namespace) -> int:
     options.check_outputs(outputs, inputs, bags=True)
 
     warm = calibration_source(args.calibration, settings)
+    known = load_calibration(warm) if warm else None
     topics = options.topics_from(args)
     pieces = stream_recording(args.bag, *topics, settings=settings)
     with announcing(options.notify):
-        replay = (SmoothedReplay if args.smooth else Replay)(settings, warm)
+        replay = (SmoothedReplay if args.smooth else Replay)(settings, known)
         export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
     options.warn(replay.health_log.lines())
     start = f", starting from {warm}" if warm else ""

@@ -14,8 +14,18 @@ from gyro_denoise_ros.evaluation.tables import number
 
 Drifts = dict[tuple[float, float], float]
 """By an outage's start and duration."""
-Baseline = dict[str, Drifts]
-"""By bag."""
+
+
+class Baseline(dict[str, Drifts]):
+    """By bag."""
+
+    smooth = False
+
+    def require(self, *, smooth: bool) -> None:
+        """Refuse to compare a smoothed track with one that is not."""
+        if smooth != self.smooth:
+            made = "with" if self.smooth else "without"
+            raise InputError(f"the baseline was made {made} --smooth, so this run must be too")
 
 
 @dataclass(frozen=True)
@@ -71,12 +81,13 @@ def check_min_inside(evaluation: Evaluation, percent: float) -> GateResult:
 
 def read_baseline(path: Path | str) -> Baseline:
     """The scored outages of a file that `--json` wrote."""
-    baseline: Baseline = {}
+    baseline = Baseline()
     try:
         document = json.loads(Path(path).read_bytes())
         version = document["format_version"]
         if version != FORMAT_VERSION:
             raise InputError(f"{path} has format version {version}, not {FORMAT_VERSION}")
+        baseline.smooth = bool(document.get("smooth"))
         for o in document["outages"]:
             if o["drift"] is not None or (o["distance"] is not None and o["error"] is None):
                 drift = math.inf if o["drift"] is None else float(o["drift"])
@@ -95,12 +106,13 @@ def check_baseline(evaluation: Evaluation, baseline: Baseline, tolerance: float)
 
     One bag is compared with one bag whatever their names.
     """
+    baseline.require(smooth=evaluation.smooth)
     now = {
         drive.name: {(o.start, o.duration): o.drift for o in drive.outages if o.drift is not None}
         for drive in evaluation.drives
     }
     if len(baseline) == len(now) == 1:
-        baseline = dict(zip(now, baseline.values(), strict=True))
+        baseline = Baseline(zip(now, baseline.values(), strict=True))
     bags = {name: BagResult(True, "not in the baseline") for name in now}
     bags |= {name: _compare(old, now.get(name, {}), tolerance) for name, old in baseline.items()}
     return GateResult("baseline", bags)

@@ -34,6 +34,11 @@ class Outage:
         """Rounded to the nanosecond, as stamps are."""
         return round(self.start + self.duration, 9)
 
+    @property
+    def middle(self) -> float:
+        """Likewise."""
+        return round(self.start + self.duration / 2, 9)
+
     @classmethod
     def parse(cls, text: str) -> "Outage":
         """From `START:DURATION`."""

@@ -9,7 +9,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.outages import Outage, withhold
 from gyro_denoise_ros.files import user_path
-from gyro_denoise_ros.navigation.calibration import load_calibration
+from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.pipeline import Output, Pipeline
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.resume_file import read_last_pose
@@ -27,8 +27,8 @@ def calibration_source(path: Path | str | None, settings: Settings) -> Path | No
 class Replay:
     """One pass over a recording, with the state that is left at its end."""
 
-    def __init__(self, settings: Settings, calibration: Path | None = None) -> None:
-        self.pipeline = Pipeline(settings, load_calibration(calibration) if calibration else None)
+    def __init__(self, settings: Settings, calibration: Calibration | None = None) -> None:
+        self.pipeline = Pipeline(settings, calibration)
         self.last_pose = read_last_pose(settings)
         """At first from `resume_file`, and afterwards what is to be kept in it."""
         self.pipeline.navigator.resume(self.last_pose)

@@ -27,6 +27,8 @@ class Evaluation:
     """By the part that was turned off."""
     calibration: str | None = None
     """The name of the file that every bag started from. None: cold."""
+    smooth: bool = False
+    """Whether the smoothed track was scored."""
 
     @property
     def outages(self) -> list[Score]:
@@ -84,6 +86,7 @@ class Evaluation:
         document = {
             "format_version": FORMAT_VERSION,
             "calibration": self.calibration,
+            "smooth": self.smooth,
             **(asdict(self.provenance) if self.provenance else {}),
             "summary": asdict(self.summary),
             "ablation": {part: asdict(summary) for part, summary in self.ablation.items()},
@@ -95,7 +98,9 @@ class Evaluation:
     def write_report(self, path: Path | str, gates: Sequence[object] = ()) -> None:
         """One self-contained page. It has pictures if they were asked of `evaluate`."""
         lines = [line for gate in gates for line in str(gate).splitlines()]
-        page = render_page(self.drives, self.tables(), lines, self.calibration, self.provenance)
+        page = render_page(
+            self.drives, self.tables(), lines, self.calibration, self.provenance, smooth=self.smooth
+        )
         _write(path, Kind.REPORT, page)
 
 

@@ -18,7 +18,10 @@ KITTI_LENGTHS = np.arange(100.0, 801.0, 100.0)
 
 @dataclass(frozen=True)
 class Score:
-    """One outage, at its end. Metres, seconds and degrees; None where it cannot be known."""
+    """One outage, at its end, or if smoothed at its middle.
+
+    Metres, seconds and degrees; None where it cannot be known.
+    """
 
     bag: str
     start: float
@@ -47,6 +50,9 @@ class Score:
     """The error that the estimate's speed would give with the right direction."""
     from_heading: float | None = None
     """The error that its direction would give with the true speed."""
+    rms_error: float | None = None
+    """Of a smoothed track, over the whole outage, as is `worst_error`."""
+    worst_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class Summary:
     median_error: float | None = None
     inside_95: float | None = None
     median_heading_error: float | None = None
+    median_rms_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,16 @@ class RelativeError:
 
 
 def score(
-    bag: str, outage: Outage, track: Track, comparison: Comparison, reference: Reference
+    bag: str,
+    outage: Outage,
+    track: Track,
+    comparison: Comparison,
+    reference: Reference,
+    *,
+    smooth: bool = False,
 ) -> Score:
-    """`track` and `comparison` are those of the outage's fork."""
-    row = track.row_at(outage.end)
+    """`track` and `comparison` are those of the outage's fork, or with `smooth` its own."""
+    row = track.row_at(outage.middle if smooth else outage.end)
     known: dict[str, object] = {}
     if row is not None and np.isfinite(track.geodetic[row]).all():
         known["latitude"], known["longitude"] = track.geodetic[row].tolist()
@@ -98,7 +111,12 @@ def score(
                 "heading_error": math.degrees(turned) if math.isfinite(turned) else None,
                 "sigmas": math.sqrt(max(squared_sigmas, 0)),
             }
-            known["from_speed"], known["from_heading"] = _causes(comparison, outage)
+            if smooth:
+                errors = np.abs(comparison.error)
+                known["rms_error"] = math.sqrt(np.nanmean(errors**2))
+                known["worst_error"] = float(np.nanmax(errors))
+            else:
+                known["from_speed"], known["from_heading"] = _causes(comparison, outage)
         known["distance"], known["reference_sigma"] = distance, reference.sigma
         known["drift"] = 100 * error / distance if distance >= LEAST_DISTANCE else None
     return Score(bag, outage.start, outage.duration, **known)  # type: ignore[arg-type]
@@ -134,6 +152,7 @@ def summarise(scores: Iterable[Score]) -> Summary:
     drifts = [s.drift for s in scored if s.drift is not None]
     errors = [math.inf if s.error is None else s.error for s in scored]
     headings = [abs(s.heading_error) for s in scored if s.heading_error is not None]
+    throughout = [s.rms_error for s in scored if s.rms_error is not None]
     return Summary(
         len(scored),
         errors.count(math.inf),
@@ -142,6 +161,7 @@ def summarise(scores: Iterable[Score]) -> Summary:
         percentile(errors, 50),
         100 * sum(bool(s.inside) for s in scored) / len(scored),
         percentile(headings, 50) if headings else None,
+        percentile(throughout, 50) if throughout else None,
     )
 
 

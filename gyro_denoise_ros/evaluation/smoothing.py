@@ -28,6 +28,9 @@ class SmoothedOutput(Output):
 class SmoothedReplay(Replay):
     """Its `pipeline` and `health_log` are those of the first pass, which is a plain replay's."""
 
+    datum: tuple[float, ...] = ()
+    """The origin of `map`, once the poses come."""
+
     def run(
         self, name: Path, pieces: Iterable[Recording], outages: Sequence[Outage] = ()
     ) -> Iterator[tuple[Recording, SmoothedOutput]]:
@@ -35,14 +38,18 @@ class SmoothedReplay(Replay):
         sensed: Spool[Sensed]
         navigated: Spool[tuple[list[tuple[int, Poses, Floats]], Speeds | None]]
         with spooling() as sensed, spooling() as navigated:
-            self._sensed = sensed
+            self._sensed, resumed = sensed, self.last_pose
             for _ in super().run(name, pieces, outages):
                 pass
             recorder = Recorder(self.settings, self.pipeline.navigator.calibration())
+            recorder.navigator.resume(resumed)
             tracks: list[SmoothedTrack] = []
             for piece, imu, speeds in sensed:
-                navigated.add(_navigate(recorder, tracks, piece, imu, speeds))
+                parts, adapted = _navigate(recorder, tracks, piece, imu, speeds)
+                navigated.add((parts, adapted))
+                self.last_pose = recorder.navigator.last_pose(parts[-1][1]) or self.last_pose
             tracks.append(recorder.finish())
+            self.datum = recorder.navigator.datum()
             frame, self.poses = recorder.navigator.fusion.context.frame, 0
             for (piece, imu, _), (parts, speeds) in zip(sensed, navigated, strict=True):
                 poses = Poses.join([tracks[i].bend(part, clock, frame) for i, part, clock in parts])

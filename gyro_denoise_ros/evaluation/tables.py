@@ -22,10 +22,12 @@ def summary_table(title: str, groups: Iterable[tuple[str, Summary]]) -> Table:
             number(summary.median_error),
             _NONE if summary.inside_95 is None else f"{summary.inside_95:.0f} %",
             number(summary.median_heading_error),
+            number(summary.median_rms_error),
         ]
         for name, summary in groups
     ]
-    return _without_empty_columns([[title, *heading, "Median heading error °"], *rows])
+    heading += ["Median heading error °", "Median RMS error m"]
+    return _without_empty_columns([[title, *heading], *rows])
 
 
 def relative_table(groups: Iterable[tuple[str, RelativeError]]) -> Table:
@@ -52,10 +54,12 @@ def outage_table(scores: Iterable[Score]) -> Table:
             number(s.distance, 0),
             *map(number, (s.error, s.drift, s.along, s.across, s.heading_error, s.bound)),
             {True: "yes", False: "no", None: _NONE}[s.inside],
+            *map(number, (s.rms_error, s.worst_error)),
         ]
         for s in scores
     ]
-    return _without_empty_columns([[*heading, "Heading °", "95 % bound m", "Inside"], *rows])
+    heading += ["Heading °", "95 % bound m", "Inside", "RMS error m", "Worst error m"]
+    return _without_empty_columns([heading, *rows])
 
 
 def as_text(table: Table) -> str:

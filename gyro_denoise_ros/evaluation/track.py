@@ -8,6 +8,9 @@ import numpy as np
 from gyro_denoise_ros.recordings.exports import yaw_of
 from gyro_denoise_ros.samples import Floats, Poses
 
+LONGITUDE, YAW, WIDTH = 1, 12, 13
+"""Of the columns that `columns_of` gives."""
+
 
 @dataclass(frozen=True)
 class Track:
@@ -25,10 +28,29 @@ class Track:
     datum: tuple[float, ...] = ()
     """The origin of `map`, as `Navigator.datum` gives it."""
 
+    @classmethod
+    def of(cls, time: Floats, rows: Floats, datum: tuple[float, ...]) -> "Track":
+        """From rows as `columns_of` gives them."""
+        geodetic, position = rows[:, 2:6].reshape(-1, 2, 2), rows[:, 8:12].reshape(-1, 2, 2)
+        return cls(time, rows[:, :2], geodetic, rows[:, 6:8], position, rows[:, YAW], datum)
+
     def row_at(self, time: float) -> int | None:
         """The row for exactly this time, if there was an estimate then."""
         row = int(np.searchsorted(self.time, time))
         return row if row < len(self.time) and self.time[row] == time else None
+
+
+def columns_of(poses: Poses) -> Floats:
+    """A row for each pose, of all that a `Track` keeps but its time."""
+    return np.column_stack(
+        [
+            poses.geodetic[:, :2],
+            poses.geodetic_covariance[:, :2, :2].reshape(-1, 4),
+            poses.map_position[:, :2],
+            poses.map_covariance[:, :2, :2].reshape(-1, 4),
+            yaw_of(poses.map_orientation),
+        ]
+    )
 
 
 class TrackLog:
@@ -41,26 +63,9 @@ class TrackLog:
     def add(self, time: float, pose: Poses) -> None:
         """Take a batch of one pose, or of none."""
         if len(pose):
-            self._values.extend(
-                [
-                    time,
-                    *pose.geodetic[0, :2],
-                    *pose.geodetic_covariance[0, :2, :2].flat,
-                    *pose.map_position[0, :2],
-                    *pose.map_covariance[0, :2, :2].flat,
-                    *pose.map_orientation[0],
-                ]
-            )
+            self._values.extend([time, *columns_of(pose)[0].tolist()])
 
     def track(self) -> Track:
         """All that was added."""
-        rows = np.array(self._values).reshape(-1, 17)
-        return Track(
-            rows[:, 0],
-            rows[:, 1:3],
-            rows[:, 3:7].reshape(-1, 2, 2),
-            rows[:, 7:9],
-            rows[:, 9:13].reshape(-1, 2, 2),
-            yaw_of(rows[:, 13:]),
-            self._datum,
-        )
+        rows = np.array(self._values).reshape(-1, 1 + WIDTH)
+        return Track.of(rows[:, 0], rows[:, 1:], self._datum)

@@ -28,6 +28,6 @@ def _characters(scaled: Ints, places: int) -> Iterator[NDArray[np.uint8]]:
         leading = size // 10**power
         digit = (leading - 10 * above).astype(np.uint8) + np.uint8(ord("0"))
         yield digit * (leading > 0) if power > places else digit
-        if power == places:
+        if power == places > 0:
             yield np.full(len(size), ord("."), np.uint8)
         above = leading

@@ -1,9 +1,10 @@
 """The pipeline's output as files, written as it comes."""
 
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from gyro_denoise_ros.messages.encode import TYPES, Encoder
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.decimals import stamped_rows
 from gyro_denoise_ros.recordings.writer import writing_bag
-from gyro_denoise_ros.samples import TICK_NS, Floats, Poses
+from gyro_denoise_ros.samples import MODES, TICK_NS, Floats, Poses
 from gyro_denoise_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,9 +23,9 @@ if TYPE_CHECKING:
 
 CSV_HEADER = (
     "stamp,odom_x,odom_y,odom_z,odom_yaw,map_x,map_y,map_z,map_yaw,speed,yaw_rate,"
-    "latitude,longitude,altitude,sigma_east,sigma_north\n"
+    "latitude,longitude,altitude,sigma_east,sigma_north,roll,pitch,mode\n"
 )
-_CSV_PLACES = (4, 4, 4, 6, 4, 4, 4, 6, 4, 6, 9, 9, 3, 3, 3)
+_CSV_PLACES = (4, 4, 4, 6, 4, 4, 4, 6, 4, 6, 9, 9, 3, 3, 3, 6, 6, 0)
 _TUM_PLACES = (4, 4, 4, 9, 9, 9, 9)
 _KINDS = {
     ".csv": Kind.TRACK_CSV,
@@ -32,6 +33,15 @@ _KINDS = {
     ".gpx": Kind.TRACK_GPX,
     ".geojson": Kind.TRACK_GEOJSON,
 }
+_DEAD_RECKONING = "dead reckoning"
+
+
+class _Point(NamedTuple):
+    time: str
+    latitude: float
+    longitude: float
+    altitude: float
+    dead_reckoned: bool
 
 
 def track_kind(path: Path) -> Kind:
@@ -66,6 +76,12 @@ def yaw_of(orientation: Floats) -> Floats:
     return np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
+def _roll_and_pitch(orientation: Floats) -> Floats:
+    x, y, z, w = orientation.T
+    roll = np.arctan2(2 * (w * x + y * z), w * w - x * x - y * y + z * z)
+    return np.column_stack([roll, np.arcsin(np.clip(2 * (w * y - x * z), -1, 1))])
+
+
 def _csv(batches: Iterable[Poses]) -> Iterator[str]:
     yield CSV_HEADER
     for poses in batches:
@@ -81,6 +97,8 @@ def _csv(batches: Iterable[Poses]) -> Iterator[str]:
             poses.twist[:, [0, 5]],
             poses.geodetic,
             np.sqrt(np.where(np.isfinite(poses.geodetic[:, :2]), variance, np.nan)),
+            _roll_and_pitch(poses.map_orientation),
+            poses.mode.astype(float),
         )
 
 
@@ -97,32 +115,50 @@ def _rows(places: tuple[int, ...], separator: str, poses: Poses, *columns: Float
     return stamped_rows(poses.stamp_ns, zip(table.T, places, strict=True), separator)
 
 
-def _gpx(points: Iterable[tuple[str, float, float, float]]) -> Iterator[str]:
+def _gpx(points: Iterable[_Point]) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield '<gpx version="1.1" creator="gyro-denoise" xmlns="http://www.topografix.com/GPX/1/1">\n'
     yield "<trk><trkseg>\n"
-    for time, latitude, longitude, altitude in points:
+    for time, latitude, longitude, altitude, dead_reckoned in points:
         height = f"<ele>{altitude:.2f}</ele>" if np.isfinite(altitude) else ""
+        mark = f"<type>{_DEAD_RECKONING}</type>" if dead_reckoned else ""
         yield (
             f'<trkpt lat="{latitude:.9f}" lon="{longitude:.9f}">'
-            f"{height}<time>{time}</time></trkpt>\n"
+            f"{height}<time>{time}</time>{mark}</trkpt>\n"
         )
     yield "</trkseg></trk>\n</gpx>\n"
 
 
-def _geojson(points: Iterable[tuple[str, float, float, float]]) -> Iterator[str]:
-    yield '{"type": "FeatureCollection", "features": [{"type": "Feature",\n'
-    yield '"geometry": {"type": "LineString", "coordinates": ['
+def _geojson(points: Iterable[_Point]) -> Iterator[str]:
+    """The whole track, and then each dead-reckoned stretch again."""
+    stretches: list[str] = []
+
+    def noted() -> Iterator[_Point]:
+        for dead_reckoned, group in groupby(points, attrgetter("dead_reckoned")):
+            stretch: list[_Point] = []
+            for point in group:
+                yield point
+                if dead_reckoned:
+                    stretch.append(point)
+            if len(stretch) > 1:
+                stretches.append("".join(_line(stretch, f', "mode": "{_DEAD_RECKONING}"')))
+
+    yield '{"type": "FeatureCollection", "features": ['
+    yield from _line(noted(), "")
+    yield from (f",\n{stretch}" for stretch in stretches)
+    yield "]}\n"
+
+
+def _line(points: Iterable[_Point], properties: str) -> Iterator[str]:
+    yield '{"type": "Feature",\n"geometry": {"type": "LineString", "coordinates": ['
     start = end = ""
-    for end, latitude, longitude, _ in points:
+    for end, latitude, longitude, _, _ in points:
         yield f"{',' if start else ''}\n[{longitude:.9f}, {latitude:.9f}]"
         start = start or end
-    yield f']}},\n"properties": {{"start": "{start}", "end": "{end}"}}}}]}}\n'
+    yield f']}},\n"properties": {{"start": "{start}", "end": "{end}"{properties}}}}}'
 
 
-def _georeferenced(
-    batches: Iterable[Poses], path: Path
-) -> Iterator[tuple[str, float, float, float]]:
+def _georeferenced(batches: Iterable[Poses], path: Path) -> Iterator[_Point]:
     """UTC time and position, ten times a second: maps have no use for more."""
     last_tick, count = -1, 0
     for poses in batches:
@@ -132,7 +168,8 @@ def _georeferenced(
         keep, last_tick = np.diff(ticks) != 0, ticks[-1]
         times = np.datetime_as_string(stamps[keep].astype("datetime64[ns]"), "ms", "UTC")
         count += len(times)
-        yield from zip(times.tolist(), *geodetic[keep].T.tolist(), strict=True)
+        unaided = poses.mode[known][keep] == MODES.index(_DEAD_RECKONING)
+        yield from map(_Point, times.tolist(), *geodetic[keep].T.tolist(), unaided.tolist())
     if count < 2:
         raise InputError(
             f"cannot write {path}: the track was never georeferenced, which takes GNSS fixes "

@@ -13,7 +13,7 @@ ROWS = st.tuples(st.integers(0, 2**62), st.floats(-1e6, 1e6) | st.just(math.nan)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(ROWS, max_size=5), st.integers(1, 6))
+@given(st.lists(ROWS, max_size=5), st.integers(0, 6))
 def test_any_rows(rows, places):
     stamps, values = (
         np.array([row[0] for row in rows], np.int64),

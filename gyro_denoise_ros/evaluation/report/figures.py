@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.reference import Comparison, Reference
 from gyro_denoise_ros.evaluation.report import drawing, learning
 from gyro_denoise_ros.evaluation.report.closeups import closeup, worst_outages
@@ -29,7 +30,11 @@ def draw_all(
     """One bag's pictures, and what was learned. `compared` has each fork's track by its start."""
     aided = signals.logs[None]
     with mpl.rc_context(drawing.STYLE):
-        pictures = [_track(reference, compared, scores), _error(compared, scores)]
+        ends = [(compared[s.start], round(s.start + s.duration, 9)) for s in scores]
+        pictures = [
+            _track(reference, list(compared.values()), ends, "end"),
+            _error(list(compared.items()), scores),
+        ]
         pictures += [
             closeup(s, compared[s.start], signals.logs[s.start], reference)
             for s in worst_outages(scores)
@@ -45,36 +50,50 @@ def draw_all(
     return pictures, learning.learned_tables(aided, reference)
 
 
+def draw_smoothed(
+    reference: Reference, compared: dict[Outage, Comparison], scores: Sequence[Score]
+) -> list[Picture]:
+    """One bag's pictures, of the smoothed track in each outage."""
+    middles = [(each, outage.middle) for outage, each in compared.items()]
+    with mpl.rc_context(drawing.STYLE):
+        return [
+            _track(reference, list(compared.values()), middles, "middle"),
+            _error([(outage.start, each) for outage, each in compared.items()], scores),
+        ]
+
+
 def _track(
-    reference: Reference, compared: dict[float, Comparison], scores: Sequence[Score]
+    reference: Reference,
+    compared: list[Comparison],
+    scored: list[tuple[Comparison, float]],
+    where: str,
 ) -> Picture:
     figure = Figure((5.6, 4.0))
     axes = figure.subplots()
     path = reference.at(_times(reference))
     drawing.draw_reference(axes, path.real, path.imag)
-    _lines(axes, [(c.estimate.real, c.estimate.imag) for c in compared.values()], BLUE, "estimate")
-    starts = np.concatenate([c.estimate[:1] for c in compared.values()])
+    _lines(axes, [(c.estimate.real, c.estimate.imag) for c in compared], BLUE, "estimate")
+    starts = np.concatenate([c.estimate[:1] for c in compared])
     axes.plot(starts.real, starts.imag, "o", color=BLUE, mfc="white", ms=4, label="outage starts")
     ends = np.array(
         [
             (c.truth[row], c.estimate[row])
-            for s in scores
-            for c in [compared[s.start]]
-            for row in np.flatnonzero(c.time == round(s.start + s.duration, 9))
+            for c, time in scored
+            for row in np.flatnonzero(c.time == time)
         ]
     ).reshape(-1, 2)
     _lines(axes, [(end.real, end.imag) for end in ends], ORANGE, None)
-    axes.plot(ends[:, 1].real, ends[:, 1].imag, ".", color=ORANGE, ms=5, label="ends")
+    axes.plot(ends[:, 1].real, ends[:, 1].imag, ".", color=ORANGE, ms=5, label=f"{where}s")
     drawing.label_plane(axes, reference)
-    caption = "Each outage's dead reckoning over the reference. Orange joins its end to the truth."
+    caption = f"Each outage's track over the reference. Orange joins its {where} to the truth."
     return Picture("overview", "Track", caption, as_svg(figure))
 
 
-def _error(compared: dict[float, Comparison], scores: Sequence[Score]) -> Picture:
+def _error(compared: list[tuple[float, Comparison]], scores: Sequence[Score]) -> Picture:
     figure = Figure((5.6, 4.0))
     axes = figure.subplots()
-    errors = [(c.time - start, np.abs(c.error)) for start, c in compared.items()]
-    bounds = [(c.time - start, c.bound) for start, c in compared.items()]
+    errors = [(c.time - start, np.abs(c.error)) for start, c in compared]
+    bounds = [(c.time - start, c.bound) for start, c in compared]
     if len(compared) > 1:
         _lines(axes, errors, BLUE, "each outage", alpha=0.25)
     which = "median " if len(compared) > 1 else ""

@@ -18,6 +18,11 @@ METHOD = (
     "GNSS, poses and headings are withheld for each outage in turn, and are available up to its "
     "start. Drift is the horizontal error at the outage's end as a share of the distance driven."
 )
+SMOOTHED_METHOD = (
+    "These figures are of the smoothed track, which uses the fixes on both sides of each outage. "
+    "Drift is the horizontal error in the outage's middle as a share of the distance driven in all "
+    "of it. They do not show what the nodes would give."
+)
 MOST_OPEN_ROWS = 40
 
 
@@ -27,6 +32,8 @@ def render_page(
     gates: Sequence[str],
     calibration: str | None,
     provenance: Provenance | None,
+    *,
+    smooth: bool = False,
 ) -> str:
     """HTML that needs no network and runs no script."""
     subject = drives[0].name if len(drives) == 1 else f"{len(drives)} bags"
@@ -39,6 +46,8 @@ def render_page(
     _add(head, "style", Path(__file__).with_name("page.css").read_text("utf-8"))
     body = SubElement(html, "body")
     _add(body, "h1", f"Dead reckoning: {subject}")
+    if smooth:
+        _add(body, "p", SMOOTHED_METHOD, "note")
     for gate in gates:
         _add(body, "p", gate, "note fault" if gate.startswith("FAIL") else "note ok")
     for drive in drives:
@@ -61,7 +70,7 @@ def render_page(
     if provenance:
         _provenance(body, provenance)
     start = f"from the calibration {calibration}" if calibration else "cold"
-    _add(body, "footer", f"{METHOD} The filter starts {start}.")
+    _add(body, "footer", f"{'' if smooth else METHOD} The filter starts {start}.".lstrip())
     return f"<!DOCTYPE html>\n{tostring(html, 'unicode', method='html')}\n"
 
 

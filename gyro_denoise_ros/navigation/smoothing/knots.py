@@ -45,6 +45,8 @@ class Knot:
     """On the variances, as the self-tests ask."""
     disputed: float
     """Metres, likewise."""
+    fix_sigma: float
+    """What the fixes have stated of late."""
     stopped: bool
     aided: bool
     """Whether fixes were being fused."""
@@ -54,7 +56,7 @@ class Knot:
     """Of the rows in `links`."""
 
     @classmethod
-    def of(cls, fusion: Fusion, published: Floats) -> "Knot":
+    def of(cls, fusion: Fusion, published: Floats, fix_sigma: float) -> "Knot":
         ekf, own = fusion.filter, pose_row(fusion)
         position, rotation = ekf.base_position(), ekf.attitude @ ekf.mount.T
         return cls(
@@ -67,6 +69,7 @@ class Knot:
             ekf.x.item(FIX_DELAY),
             fusion.widening()[0],
             fusion.self_test.disputed,
+            fix_sigma,
             ekf.stopped,
             fusion.monitor.hearing,
             anchored(fusion),
@@ -101,7 +104,7 @@ class Knot:
 
 
 def anchored(fusion: Fusion) -> bool:
-    return fusion.filter.aligned and bool(fusion.monitor.source)
+    return fusion.filter.aligned and bool(fusion.monitor.source or fusion.context.frame.by_hand)
 
 
 class Stretch:

@@ -20,6 +20,8 @@ KNOT_SPACING = 1.0
 """Seconds."""
 STRETCH_KNOTS = 20
 """More take less memory and more time."""
+SIGMA_GROWTH = 1.1
+"""For each fix, so that a few vague ones at a tunnel's mouth count for little."""
 
 
 class _Tape:
@@ -30,16 +32,19 @@ class _Tape:
         self.stretches: list[Stretch] = []
         self._size, self._read = ekf.layout.size, int(ekf.cores["logged"][0])
         self._link, self._seam = Link.empty(self._size), False
+        self._fix_sigma = math.inf
         ekf.log_reader = self._take_log
 
     def follow(self, published: Floats | None) -> None:
         """After each tick. With the `pose_row` that was published, it is a knot."""
         fusion = self.fusion
-        self._seam |= any(each.outcome is Outcome.RESET for each in fusion.sightings)
+        for position, outcome, _ in fusion.sightings:
+            self._seam |= outcome is Outcome.RESET
+            self._fix_sigma = min(position.sigma, SIGMA_GROWTH * self._fix_sigma)
         if published is None:
             return
         self._extend(fusion.filter.cores)
-        knot = Knot.of(fusion, published)
+        knot = Knot.of(fusion, published, self._fix_sigma)
         if self.stretches:
             last = self.stretches[-1].knots[-1]
             self._seam |= knot.anchored != last.anchored or knot.aided > last.aided

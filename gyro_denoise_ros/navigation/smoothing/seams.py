@@ -46,28 +46,26 @@ def yaw_step(knot: Knot, later: Knot) -> float:
     return math.remainder(after - before, math.tau)
 
 
-def join(stretch: Stretch, later: Knot, r: Floats, n: Floats) -> tuple[Floats, Floats]:
-    """`r` and `n` at the stretch's end, with the knot that follows taken as a measurement of it."""
+def join(stretch: Stretch, later: Knot, r: Floats, n: Floats) -> tuple[Floats, Floats, float]:
+    """`r` and `n` at the stretch's end, with the knot that follows taken as a measurement of it.
+
+    Also gives the factor that the stretch's variances would have needed to foresee that knot.
+    """
     errors, covariances = stretch.smoothed(r, n)
     last = copy(stretch.knots[-1])
     last.correct(errors[-1], covariances[-1])
     east, north, _ = later.position - last.position - move(last, later)
     if math.hypot(east, north) < TUNING.slack + last.speed_sigma:
-        return r, n
+        return r, n, 0.0
     innovation, block = np.array([east, north, yaw_step(last, later)]), np.ix_(_JOINED, _JOINED)
     slack = np.square([TUNING.slack, TUNING.slack, TUNING.yaw_slack])
     variance = last.covariance[block] + later.covariance[block] + np.diag(slack)
-    variance += (
-        np.outer(innovation, innovation) / TUNING.believable**2 * _beyond(innovation, variance)
-    )
+    square = float(innovation @ np.linalg.solve(variance, innovation))
+    variance += np.outer(innovation, innovation) * max(TUNING.believable**-2 - 1 / square, 0.0)
     jacobian = stretch.sensitivity(n)[_JOINED]
     weighted = np.linalg.solve(variance, jacobian)
-    return r + innovation @ weighted, n + jacobian.T @ weighted
-
-
-def _beyond(innovation: Floats, variance: Floats) -> float:
-    square = float(innovation @ np.linalg.solve(variance, innovation))
-    return max(1 - TUNING.believable**2 / square, 0.0)
+    scale = min(square, TUNING.believable**2) / len(_JOINED)
+    return r + innovation @ weighted, n + jacobian.T @ weighted, scale
 
 
 class Reckoning:
@@ -116,17 +114,18 @@ def widen(knot: Knot, covariance: Floats) -> None:
         knot.covariance[rows, rows] += covariance
 
 
-def spread_steps(chain: list[Knot], seam_times: set[float]) -> None:
-    """Share what is left of the step after each of these times among the unaided knots before."""
+def spread_steps(chain: list[Knot], scales: dict[float, float]) -> None:
+    """Share what is left of the step at each seam among the unaided knots before it.
+
+    `scales` has what `join` gave, by the time of the last knot before each seam.
+    """
     for end in reversed(range(len(chain) - 1)):
         last, later = chain[end : end + 2]
-        if last.time not in seam_times:
+        if last.time not in scales:
             continue
         step = later.position - last.position - move(last, later)
-        length = math.hypot(*step)
-        if length <= (slack := TUNING.slack + last.speed_sigma):
-            continue
-        step *= 1 - (slack / length) ** 2
+        slack = TUNING.slack + last.speed_sigma
+        step *= 1 - (slack / max(math.hypot(*step), slack)) ** 2
         start = end
         while start and (
             not chain[start].aided or last.time - chain[start].time < TUNING.shortest_spread
@@ -135,4 +134,5 @@ def spread_steps(chain: list[Knot], seam_times: set[float]) -> None:
         for knot in chain[start : end + 1]:
             share = (knot.time - chain[start].time + 1e-9) / (last.time - chain[start].time + 1e-9)
             knot.position = knot.position + share * step
-            widen(knot, share * (1 - share) * np.outer(step, step))
+            knot.scale += 4 * share * (1 - share) * max(scales[last.time] - knot.scale, 0.0)
+            widen(knot, share * (1 - share) * np.outer(step, step) / knot.scale)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gyro_denoise_ros.navigation.smoothing import seams
 from gyro_denoise_ros.navigation.smoothing.knots import Knot, Stretch
+from gyro_denoise_ros.samples import Floats
 
 
 def smooth(tapes: list[list[Stretch]]) -> list[Knot]:
@@ -13,40 +14,62 @@ def smooth(tapes: list[list[Stretch]]) -> list[Knot]:
 
     Knots that are not anchored in the end come last.
     """
-    chain: list[Knot] = []
-    """Newest first."""
-    seam_times: set[float] = set()
-    reckoning = seams.Reckoning()
+    chain = _Chain()
     while tapes:
-        stretches = tapes.pop()
-        if not stretches:
-            continue
+        if stretches := tapes.pop():
+            chain.take(stretches)
+    knots = chain.knots[::-1]
+    seams.spread_steps(knots, chain.scales)
+    return knots
+
+
+class _Chain:
+    """Grows backward in time."""
+
+    def __init__(self) -> None:
+        self.knots: list[Knot] = []
+        """Newest first."""
+        self.scales: dict[float, float] = {}
+        self._reckoning = seams.Reckoning()
+        self._handing_over = False
+        """Whether the earliest knot is of a later fusion than the one that is being taken."""
+
+    def take(self, stretches: list[Stretch]) -> None:
+        """Those of one fusion. A later one is better, but only from where it was anchored."""
         size = len(stretches[-1].link.r)
         r, n = np.zeros(size), np.zeros((size, size))
-        # A later fusion is the better one, but only from where its own filter was anchored.
-        taken = next((k.time for k in reversed(chain) if k.time > reckoning.until), math.inf)
-        handing_over = True
+        later = (k.time for k in reversed(self.knots) if k.time > self._reckoning.until)
+        replaced, self._handing_over = next(later, math.inf), True
         while stretches:
             stretch = stretches.pop()
-            anchored = stretch.knots[0].anchored
-            until = taken if anchored else (chain[-1].time if chain else math.inf)
-            if stretch.knots[0].time < until:
-                if anchored:
-                    while chain and chain[-1].time <= stretch.knots[-1].time:
-                        chain.pop()
-                    reckoning = seams.Reckoning()
-                    if (stretch.seam or handing_over) and chain and chain[-1].anchored:
-                        r, n = seams.join(stretch, chain[-1], r, n)
-                        seam_times.add(stretch.knots[-1].time)
-                rows = zip(stretch.knots, *stretch.smoothed(r, n), strict=True)
-                for knot, error, covariance in reversed(list(rows)):
-                    if anchored or knot.time < until:
-                        knot.correct(error, covariance)
-                        if not anchored:
-                            reckoning.reach_back(knot, chain[-1:], same_filter=not handing_over)
-                        chain.append(knot)
-                        handing_over = False
+            if not stretch.knots[0].anchored:
+                self._reckon(stretch, r, n)
+            elif stretch.knots[0].time < replaced:
+                r, n = self._join(stretch, r, n)
             r, n = stretch.link.back(r, n)
-    chain.reverse()
-    seams.spread_steps(chain, seam_times)
-    return chain
+
+    def _join(self, stretch: Stretch, r: Floats, n: Floats) -> tuple[Floats, Floats]:
+        knots, end = self.knots, stretch.knots[-1].time
+        while knots and knots[-1].time <= end:
+            knots.pop()
+        if (stretch.seam or self._handing_over) and knots and knots[-1].anchored:
+            r, n, self.scales[end] = seams.join(stretch, knots[-1], r, n)
+        knots += _corrected(stretch, r, n)
+        self._reckoning, self._handing_over = seams.Reckoning(), False
+        return r, n
+
+    def _reckon(self, stretch: Stretch, r: Floats, n: Floats) -> None:
+        for knot in _corrected(stretch, r, n):
+            if not self.knots or knot.time < self.knots[-1].time:
+                self._reckoning.reach_back(
+                    knot, self.knots[-1:], same_filter=not self._handing_over
+                )
+                self.knots.append(knot)
+                self._handing_over = False
+
+
+def _corrected(stretch: Stretch, r: Floats, n: Floats) -> list[Knot]:
+    """Its knots, newest first."""
+    for knot, error, covariance in zip(stretch.knots, *stretch.smoothed(r, n), strict=True):
+        knot.correct(error, covariance)
+    return stretch.knots[::-1]

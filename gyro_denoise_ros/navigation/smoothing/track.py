@@ -13,6 +13,8 @@ from gyro_denoise_ros.navigation.smoothing.knots import Knot
 from gyro_denoise_ros.navigation.smoothing.links import ANTENNA_PLACE
 from gyro_denoise_ros.samples import MODES, Floats, Poses
 
+LASTING = 0.8
+"""Of a fix's stated sigma: error that lasts too long to be averaged away."""
 _AIDED, _DEAD_RECKONING, _FAULT = map(MODES.index, ("aided", "dead reckoning", "fault"))
 _WXYZ, _XYZW = [3, 0, 1, 2], [1, 2, 3, 0]
 
@@ -117,6 +119,9 @@ def _covariances(knots: list[Knot], positions: Floats, aided: Floats) -> Floats:
     after = np.searchsorted(fixed, driven)
     unaided = np.minimum(np.minimum(fixed[after] - driven, driven - fixed[after - 1]), driven[-1])
     extra = (UNMODELLED * unaided) ** 2 + np.square([knot.disputed for knot in knots])
+    if aided.any():
+        stated = np.array([knot.fix_sigma for knot in knots])[aided]
+        extra += (LASTING * np.interp(np.arange(len(knots)), np.flatnonzero(aided), stated)) ** 2
     level = [0, 1, ANTENNA_PLACE.start, ANTENNA_PLACE.start + 1]
     covariance[:, level, level] += extra[:, None]
     return np.asarray(covariance)
