@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from transforms3d.axangles import axangle2mat
@@ -14,7 +15,17 @@ from gyro_denoise_ros.navigation.smoothing import links
 from gyro_denoise_ros.navigation.smoothing.links import ROWS, Link
 from gyro_denoise_ros.samples import Floats
 
+VELOCITY = slice(outputs.TWIST, outputs.TWIST + 3)
 _NO_SLOW_COLUMNS = np.zeros(outputs.WIDTH)
+
+
+class Published(NamedTuple):
+    """What the navigator gave at a knot's time."""
+
+    row: Floats
+    """The `pose_row`."""
+    arriving: Floats
+    """The velocity that it had before that tick's corrections."""
 
 
 def pose_row(fusion: Fusion) -> Floats:
@@ -33,8 +44,7 @@ class Knot:
     """`base_link` at the end of a tick."""
 
     time: float
-    published: Floats
-    """The `pose_row` of the fusion that was being published then."""
+    published: Published
     position: Floats
     rotation: Floats
     arm: Floats
@@ -56,7 +66,7 @@ class Knot:
     """Of the rows in `links`."""
 
     @classmethod
-    def of(cls, fusion: Fusion, published: Floats, fix_sigma: float) -> "Knot":
+    def of(cls, fusion: Fusion, published: Published, fix_sigma: float) -> "Knot":
         ekf, own = fusion.filter, pose_row(fusion)
         position, rotation = ekf.base_position(), ekf.attitude @ ekf.mount.T
         return cls(
@@ -88,7 +98,7 @@ class Knot:
 
     @property
     def odom_rotation(self) -> Floats:
-        x, y, z, w = self.published[outputs.ODOM_POSE + 3 : outputs.MAP_POSE]
+        x, y, z, w = self.published.row[outputs.ODOM_POSE + 3 : outputs.MAP_POSE]
         return np.asarray(quat2mat((w, x, y, z)))
 
     @property
@@ -96,10 +106,9 @@ class Knot:
         variance = self.covariance.diagonal()[links.BODY_VELOCITY][:2].sum()
         return 0.0 if self.stopped else math.sqrt(max(self.scale * variance, 0.0))
 
-    @property
-    def velocity_correction(self) -> Floats:
-        """To add to the twist that was published."""
-        twist = self.published[outputs.TWIST : outputs.TWIST + 3]
+    def velocity_correction(self, *, arriving: bool) -> Floats:
+        """To add to the twist that was published just before it, or else just after."""
+        twist = self.published.arriving if arriving else self.published.row[VELOCITY]
         return (self.velocity - twist) * (not self.stopped)
 
 

@@ -8,7 +8,14 @@ from gyro_denoise_ros.navigation.filter.steps import Outcome
 from gyro_denoise_ros.navigation.fusion import Fusion
 from gyro_denoise_ros.navigation.navigator import Navigator, step
 from gyro_denoise_ros.navigation.smoothing import links
-from gyro_denoise_ros.navigation.smoothing.knots import Knot, Stretch, anchored, pose_row
+from gyro_denoise_ros.navigation.smoothing.knots import (
+    VELOCITY,
+    Knot,
+    Published,
+    Stretch,
+    anchored,
+    pose_row,
+)
 from gyro_denoise_ros.navigation.smoothing.links import Link
 from gyro_denoise_ros.navigation.smoothing.sweep import smooth
 from gyro_denoise_ros.navigation.smoothing.track import SmoothedTrack
@@ -18,6 +25,8 @@ from gyro_denoise_ros.settings import Settings
 
 KNOT_SPACING = 1.0
 """Seconds."""
+KINK = 0.2
+"""m/s. A larger correction of the velocity puts a kink in odom, which takes a knot to undo."""
 STRETCH_KNOTS = 20
 """More take less memory and more time."""
 SIGMA_GROWTH = 1.1
@@ -35,8 +44,8 @@ class _Tape:
         self._fix_sigma = math.inf
         ekf.log_reader = self._take_log
 
-    def follow(self, published: Floats | None) -> None:
-        """After each tick. With the `pose_row` that was published, it is a knot."""
+    def follow(self, published: Published | None) -> None:
+        """After each tick. With what was published, it is a knot."""
         fusion = self.fusion
         for position, outcome, _ in fusion.sightings:
             self._seam |= outcome is Outcome.RESET
@@ -79,8 +88,8 @@ class Recorder:
         """Of each fusion that has been published."""
         self._tape: _Tape | None = None
         self._rival: _Tape | None = None
-        self._published: dict[float, Floats] = {}
-        """The `pose_row` at each knot's time. A rival has its knots at the same times."""
+        self._published: dict[float, Published] = {}
+        """By each knot's time. A rival has its knots at the same times."""
         self._newest = -math.inf
 
     def finish(self) -> SmoothedTrack:
@@ -95,10 +104,12 @@ class Recorder:
         if not fusion.running:
             step(fusion, time, messages)
             return
-        tape = self._tape_of(fusion)
+        tape, arriving = self._tape_of(fusion), pose_row(fusion)[VELOCITY]
         step(fusion, time, messages)
-        if tape is not self._rival and time > self._newest + KNOT_SPACING - TICK / 2:
-            self._newest, self._published[time] = time, pose_row(fusion)
+        if tape is not self._rival:
+            row, due = pose_row(fusion), time > self._newest + KNOT_SPACING - TICK / 2
+            if due or math.dist(row[VELOCITY], arriving) > KINK:
+                self._newest, self._published[time] = time, Published(row, arriving.copy())
         tape.follow(self._published.get(time))
 
     def _tape_of(self, fusion: Fusion) -> _Tape:

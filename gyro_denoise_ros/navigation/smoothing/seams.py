@@ -31,11 +31,11 @@ _JOINED = [0, 1, YAW]
 
 def move(knot: Knot, later: Knot) -> Floats:
     """The way from one to the next in the map, by odom and the correction of its speed."""
-    driven = later.published[:3] - knot.published[:3]
+    driven, seconds = later.published.row[:3] - knot.published.row[:3], later.time - knot.time
     ways = [
-        each.rotation
-        @ (driven @ each.odom_rotation + each.velocity_correction * (later.time - knot.time))
-        for each in (knot, later)
+        k.rotation
+        @ (driven @ k.odom_rotation + k.velocity_correction(arriving=k is later) * seconds)
+        for k in (knot, later)
     ]
     return np.asarray((ways[0] + ways[1]) / 2)
 

@@ -33,15 +33,17 @@ class SmoothedTrack:
         self._time = np.array([knot.time for knot in knots])
         self._aided = np.array([knot.aided for knot in knots])
         self._delay = np.array([knot.delay for knot in knots])
-        self._faster = np.array([knot.velocity_correction for knot in knots])
-        table = np.array([knot.published for knot in knots])
+        self._faster = np.array(
+            [[knot.velocity_correction(arriving=way) for knot in knots] for way in (False, True)]
+        )
+        table = np.array([knot.published.row for knot in knots])
         odom, place = table[:, : outputs.MAP_POSE], table[:, outputs.MAP_POSE : outputs.TWIST]
         place[:] = [(*knot.position, *mat2quat(knot.rotation)[_XYZW]) for knot in knots]
         self._covariance = _covariances(knots, place[:, :3], self._aided)
         antenna = np.array([knot.position + knot.rotation @ knot.arm for knot in knots])
         if flat:
             outputs.flatten(table)
-            self._faster[:, 2] = 0.0
+            self._faster[..., 2] = 0.0
         self._position, self._odom = place[:, :3], odom[:, :3]
         orientation = place[:, 3:][:, _WXYZ]
         self._arm = _rotated(qconjugate(orientation), antenna - self._position)
@@ -86,7 +88,8 @@ class SmoothedTrack:
         correction = _product(orientation, qconjugate(poses.map_orientation[:, _WXYZ]))
         imu, twist = poses.imu.copy(), poses.twist.copy()
         imu[:, :4] = _published(_product(correction, imu[:, _WXYZ]))
-        twist[:, :3] += between(self._faster) * twist.any(axis=1, keepdims=True)
+        faster = blend(self._faster[0, ends[0]], self._faster[1, ends[1]])
+        twist[:, :3] += faster * twist.any(axis=1, keepdims=True)
         covariance = between(self._covariance)
         antenna = position + _rotated(orientation, between(self._arm))
         antenna_covariance = covariance[:, ANTENNA_PLACE, ANTENNA_PLACE].copy()
