@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -115,24 +116,27 @@ def widen(knot: Knot, covariance: Floats) -> None:
 
 
 def spread_steps(chain: list[Knot], scales: dict[float, float]) -> None:
-    """Share what is left of the step at each seam among the unaided knots before it.
+    """Share each step that is left among the unaided knots before it.
 
     `scales` has what `join` gave, by the time of the last knot before each seam.
     """
-    for end in reversed(range(len(chain) - 1)):
-        last, later = chain[end : end + 2]
-        if last.time not in scales:
-            continue
-        step = later.position - last.position - move(last, later)
-        slack = TUNING.slack + last.speed_sigma
-        step *= 1 - (slack / max(math.hypot(*step), slack)) ** 2
-        start = end
+    steps = {}
+    for end, (last, later) in enumerate(pairwise(chain)):
+        step, slack = (
+            later.position - last.position - move(last, later),
+            TUNING.slack + last.speed_sigma,
+        )
+        length = math.hypot(*step)
+        if later.anchored and (length > slack or last.time in scales):
+            steps[end] = step * (1 - (slack / max(length, slack)) ** 2)
+    for end, step in steps.items():
+        start, time = end, chain[end].time
         while start and (
-            not chain[start].aided or last.time - chain[start].time < TUNING.shortest_spread
+            not chain[start].aided or time - chain[start].time < TUNING.shortest_spread
         ):
             start -= 1
         for knot in chain[start : end + 1]:
-            share = (knot.time - chain[start].time + 1e-9) / (last.time - chain[start].time + 1e-9)
+            share = (knot.time - chain[start].time + 1e-9) / (time - chain[start].time + 1e-9)
             knot.position = knot.position + share * step
-            knot.scale += 4 * share * (1 - share) * max(scales[last.time] - knot.scale, 0.0)
+            knot.scale += 4 * share * (1 - share) * max(scales.get(time, 0.0) - knot.scale, 0.0)
             widen(knot, share * (1 - share) * np.outer(step, step) / knot.scale)

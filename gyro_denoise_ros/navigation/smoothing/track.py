@@ -89,7 +89,10 @@ class SmoothedTrack:
         imu, twist = poses.imu.copy(), poses.twist.copy()
         imu[:, :4] = _published(_product(correction, imu[:, _WXYZ]))
         faster = blend(self._faster[0, ends[0]], self._faster[1, ends[1]])
+        faster[clock < self._time[0]] = self._faster[1, 0]
         twist[:, :3] += faster * twist.any(axis=1, keepdims=True)
+        beyond = clock - np.clip(clock, self._time[0], self._time[-1])
+        position += _rotated(orientation, faster) * beyond[:, None]
         covariance = between(self._covariance)
         antenna = position + _rotated(orientation, between(self._arm))
         antenna_covariance = covariance[:, ANTENNA_PLACE, ANTENNA_PLACE].copy()
