@@ -30,6 +30,7 @@ ON_DRIVES = {
     "check": "",
     "replay": "--out out.csv",
     "replay to a bag": "--out out",
+    "replay --smooth": "--out out.csv",
     "evaluate": "--jobs 1",
     "evaluate --report": "out.html --jobs 1",
     "denoise": "--out out.csv",

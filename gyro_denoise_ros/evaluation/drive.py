@@ -13,8 +13,7 @@ from gyro_denoise_ros.evaluation.health_log import HealthLog
 from gyro_denoise_ros.evaluation.outage_lists import outages_beside
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.provenance import Provenance, provenance_of
-from gyro_denoise_ros.evaluation.reference import PoseReference
-from gyro_denoise_ros.evaluation.reference import Reference
+from gyro_denoise_ros.evaluation.reference import PoseReference, Reference
 from gyro_denoise_ros.evaluation.report.signals import Picture, Signals
 from gyro_denoise_ros.evaluation.scores import (
     CAUSE_STEP,

@@ -8,7 +8,7 @@ import numpy as np
 from gyro_denoise_ros.evaluation.forks import MOST_PROBES
 from gyro_denoise_ros.evaluation.outages import Outage, Timeline
 from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
-from gyro_denoise_ros.evaluation.track import LONGITUDE, YAW, Track, columns_of
+from gyro_denoise_ros.evaluation.track import GEODETIC, LONGITUDE, POSITION, YAW, Track, columns_of
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.samples import Floats
 
@@ -65,12 +65,16 @@ class SmoothedRun:
         rising = np.diff(np.maximum.accumulate(time), prepend=-np.inf) > 0
         self._time, self._delay = time[rising], np.concatenate(delays)[rising]
         self._rows, self._datum = np.concatenate(rows)[rising], replay.datum
+        of_poses = replay.pipeline.navigator.fusion.context.frame.of_poses
+        self._located = POSITION if of_poses else GEODETIC
+        """The columns that the fixes or poses give."""
 
     def track(self, time: Floats) -> Track:
-        """With the antenna as a fix of each stamp has it. Times with no estimate are left out."""
+        """As a fix or pose of each stamp has it. Times with no estimate are left out."""
         time = time[np.isfinite(self._at(time)[:, -1])]
         rows = self._at(time)
-        rows[:, :2] = self._at(time + np.interp(time, self._time, self._delay))[:, :2]
+        delayed = self._at(time + np.interp(time, self._time, self._delay))
+        rows[:, self._located] = delayed[:, self._located]
         return Track.of(time, rows, self._datum)
 
     def _at(self, time: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Runs a recording three times: to learn the vehicle, to navigate with that, and to smooth."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.replay import Replay
-from gyro_denoise_ros.evaluation.spool import Spool, spooling
+from gyro_denoise_ros.evaluation.spool import Spool
 from gyro_denoise_ros.navigation.smoothing.recorder import Recorder
 from gyro_denoise_ros.navigation.smoothing.track import SmoothedTrack
 from gyro_denoise_ros.pipeline import Output
@@ -17,6 +18,9 @@ from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.samples import Floats, Imu, Poses, Speeds
 
 Sensed = tuple[Recording, Imu, Speeds | None]
+Part = tuple[int, Poses, Floats]
+"""The index of a track, poses that it is to bend, and their clock."""
+Navigated = tuple[list[Part], Speeds | None]
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,7 @@ class SmoothedReplay(Replay):
         self, name: Path, pieces: Iterable[Recording], outages: Sequence[Outage] = ()
     ) -> Iterator[tuple[Recording, SmoothedOutput]]:
         """Nothing comes until all is read. The pieces have lost their samples and aids."""
-        sensed: Spool[Sensed]
-        navigated: Spool[tuple[list[tuple[int, Poses, Floats]], Speeds | None]]
-        with spooling() as sensed, spooling() as navigated:
+        with closing(Spool[Sensed]()) as sensed, closing(Spool[Navigated]()) as navigated:
             self._sensed, resumed = sensed, self.last_pose
             for _ in super().run(name, pieces, outages):
                 pass
@@ -72,11 +74,12 @@ def _navigate(
     piece: Recording,
     imu: Imu,
     speeds: Speeds | None,
-) -> tuple[list[tuple[int, Poses, Floats]], Speeds | None]:
-    """The poses and their clock, each under the index that its track will have; and the speeds."""
+) -> Navigated:
+    """A piece of the second pass. Each restart in it finishes one of `tracks`."""
     for aid in piece.aids:
         recorder.navigator.add(aid)
-    parts, adapted = [], []
+    parts: list[Part] = []
+    adapted = []
     ticks = np.append(0, np.cumsum(imu.closes_tick))
     for start, stop in pairwise([0, *np.flatnonzero(imu.restart).tolist(), len(imu)]):
         if parts:

@@ -2,9 +2,8 @@
 
 import pickle
 from collections.abc import Iterator
-from contextlib import contextmanager
 from tempfile import TemporaryFile, gettempdir
-from typing import IO, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import zstandard
 
@@ -16,8 +15,8 @@ _T = TypeVar("_T")
 class Spool(Generic[_T]):
     """A list on disk: first added to, then read in order as often as wanted."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._file = TemporaryFile(buffering=0)  # noqa: SIM115
         self._sizes: list[int] = []
 
     def add(self, item: _T) -> None:
@@ -37,9 +36,5 @@ class Spool(Generic[_T]):
         for size in self._sizes:
             yield pickle.loads(zstandard.decompress(self._file.read(size)))
 
-
-@contextmanager
-def spooling() -> Iterator[Spool[_T]]:
-    """An empty spool, which is gone afterwards even if the process is killed."""
-    with TemporaryFile(buffering=0) as file:
-        yield Spool(file)
+    def close(self) -> None:
+        self._file.close()

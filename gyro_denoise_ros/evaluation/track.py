@@ -8,6 +8,7 @@ import numpy as np
 from gyro_denoise_ros.recordings.exports import yaw_of
 from gyro_denoise_ros.samples import Floats, Poses
 
+GEODETIC, POSITION = slice(0, 2), slice(6, 8)
 LONGITUDE, YAW, WIDTH = 1, 12, 13
 """Of the columns that `columns_of` gives."""
 
@@ -32,7 +33,9 @@ class Track:
     def of(cls, time: Floats, rows: Floats, datum: tuple[float, ...]) -> "Track":
         """From rows as `columns_of` gives them."""
         geodetic, position = rows[:, 2:6].reshape(-1, 2, 2), rows[:, 8:12].reshape(-1, 2, 2)
-        return cls(time, rows[:, :2], geodetic, rows[:, 6:8], position, rows[:, YAW], datum)
+        return cls(
+            time, rows[:, GEODETIC], geodetic, rows[:, POSITION], position, rows[:, YAW], datum
+        )
 
     def row_at(self, time: float) -> int | None:
         """The row for exactly this time, if there was an estimate then."""

@@ -11,7 +11,7 @@ from gyro_denoise_ros.navigation.filter import outputs
 from gyro_denoise_ros.navigation.fusion import UNMODELLED
 from gyro_denoise_ros.navigation.smoothing.knots import Knot
 from gyro_denoise_ros.navigation.smoothing.links import ANTENNA_PLACE
-from gyro_denoise_ros.samples import MODES, Floats, Poses
+from gyro_denoise_ros.samples import MODES, Flags, Floats, Poses
 
 LASTING = 0.8
 """Of a fix's stated sigma: error that lasts too long to be averaged away."""
@@ -115,7 +115,7 @@ class SmoothedTrack:
         )
 
 
-def _covariances(knots: list[Knot], positions: Floats, aided: Floats) -> Floats:
+def _covariances(knots: list[Knot], positions: Floats, aided: Flags) -> Floats:
     """Of the pose and the antenna, widened as the filter's are, but by the nearer fix."""
     size = ANTENNA_PLACE.stop
     variances, axes = np.linalg.eigh([knot.scale * knot.covariance[:size, :size] for knot in knots])
