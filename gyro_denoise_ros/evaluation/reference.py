@@ -170,7 +170,7 @@ class PoseReference(Reference):
 
     def compare(self, track: Track, aided: Track) -> Comparison:
         """Without attitude, the frames' rotation is the one that best fits the aided track."""
-        truth, points = self.at(track.time), track.position @ [1, 1j]
+        truth, points = self.at(track.time), np.asarray(track.position @ [1, 1j], complex)
         if self._yaw is None:
             true_yaw = np.full(len(truth), np.nan)
             angle = self._fitted_rotation(aided)
