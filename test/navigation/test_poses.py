@@ -138,6 +138,27 @@ def test_without_tf_their_yaw_tells_the_nose_from_the_tail():
     assert result.speed_error(25) < 0.25
 
 
+def test_without_tf_a_car_stays_near_its_poses_until_the_forward_axis_is_found():
+    imu = replace(INDOORS.imu, mounting=(0.0, 0.0, 2.5))
+    result = run(drive_of(Scenario(seed=1, duration=120, gnss=None, poses=SLAM, imu=imu)))
+    assert map_error(result, 3)[0] < 8
+
+
+def test_planar_poses_keep_map_to_their_plane_and_leave_the_slopes_to_the_imu():
+    result = run(with_poses(town(gnss=None, poses=SLAM, slope=0.06), moved()))
+    assert np.abs(result.poses.map_position[result.between(3), 2]).max() < 1
+    assert result.odom_error(100, 160) < 3
+    climb = result.poses.odom_position[:, 2] - result.truth.position[:, 2]
+    assert np.ptp(climb[result.between(100)]) < 0.3 * np.ptp(result.truth.position[:, 2])
+
+
+def test_turning_on_the_spot_shows_that_stamps_are_late():
+    drive = indoors(legs=(Leg(5, 0), *[Leg(4, 0, 0.6), Leg(4, 0, -0.6)] * 4))
+    result = run(with_poses(drive, lambda p: replace(p, stamp_ns=p.stamp_ns + 300_000_000)))
+    assert result.navigator.status().time_offset == pytest.approx(-0.3, abs=0.04)
+    assert_follows(result, 20)
+
+
 def test_poses_that_are_noise_are_a_fault():
     rng = np.random.default_rng(0)
     noisy = with_poses(indoors(), lambda pose: moved(complex(*rng.normal(0, 5, 2)))(pose), 80)
@@ -191,13 +212,13 @@ def test_beside_gnss_the_increments_carry_on_through_an_outage():
 
 
 def test_fixes_that_come_later_take_map_over_from_the_poses():
-    drive = indoors(gnss=Gnss(sigma=0.05))
+    drive = indoors(gnss=Gnss(sigma=0.05, antenna=(-0.7, 0.3, 0.5), clock_offset=0.25))
     aids = [a for a in drive.aids if not (isinstance(a, Fix) and seconds(drive, a) < 60)]
     result = run(replace(drive, aids=aids))
     assert_follows(result, 3, 59.5)
     assert np.isnan(result.poses.geodetic[result.between(0, 59.5)]).all()
-    assert result.error(62) < 1
-    assert result.error(90) < 0.3
+    assert result.error(62) < 2
+    assert result.error(70) < 0.15
     assert result.odom_error(55, 85) < 0.5
     assert_normal(result)
 
