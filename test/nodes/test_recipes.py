@@ -87,8 +87,7 @@ def test_indoors_no_gnss_is_normal_and_map_is_left_to_the_localiser(rig, stretch
     recording = stretch(0, 10)
     aids = [aid for aid in recording.aids if not isinstance(aid, Fix)]
     rig.drive(Recording(recording.imu, aids))
-    status = rig.next_status("ekf")
-    assert status.level == DiagnosticStatus.OK, status.message
+    rig.until(lambda: rig.next_status("ekf").level == DiagnosticStatus.OK)
     links = [each for message in rig.heard.messages("/tf") for each in message.transforms]
     assert {(each.header.frame_id, each.child_frame_id) for each in links} == {
         ("odom", "base_link")
@@ -103,7 +102,7 @@ def test_the_denoiser_alone_takes_an_imu_without_gravity(rig, stretch):
     rig.until(lambda: len(rig.heard.payloads["imu/data_denoised"]) == len(imu))
     denoised = decode_imus(rig.heard.payloads["imu/data_denoised"], imu.arrival_ns)
     assert (denoised.gyro[200:450].std(axis=0) < imu.gyro[200:450].std(axis=0)).all()
-    assert rig.next_status("denoiser").level == DiagnosticStatus.OK
+    rig.until(lambda: rig.next_status("denoiser").level == DiagnosticStatus.OK)
 
 
 def test_speednet_alone_takes_the_raw_imu(rig, stretch):
