@@ -21,11 +21,11 @@ export PATH := $(BIN):$(PATH)
 demo: venv
 	"$(BIN)/gyro-denoise" demo
 
-# The node tests come last and alone: each runs several processes against the clock.
+# The node tests come last: each runs several processes against the clock.
 test: $(VENV)/.test-tools
 	$(MAKE) --jobs=$(JOBS) --output-sync --no-print-directory test-install lint compile
 	OMP_NUM_THREADS=1 $(PYTEST) --ignore=test/nodes --numprocesses=$(JOBS) --dist=loadfile
-	$(PYTEST) test/nodes
+	$(PYTEST) test/nodes --numprocesses=$(JOBS)
 
 test-install: $(VENV)/.test-tools
 	$(PYTEST) -m install test/test_install.py

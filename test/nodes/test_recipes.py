@@ -12,7 +12,7 @@ from pyproj import Geod
 from sensor_msgs.msg import NavSatFix
 from std_srvs.srv import Empty
 
-from gyro_denoise_ros.messages.decode import decode_imus
+from gyro_denoise_ros.messages.decode import decode_imus, stamp_of
 from gyro_denoise_ros.nodes.common import qos
 from gyro_denoise_ros.params import load_settings
 from gyro_denoise_ros.pipeline import Pipeline
@@ -103,6 +103,16 @@ def test_the_denoiser_alone_takes_an_imu_without_gravity(rig, stretch):
     denoised = decode_imus(rig.heard.payloads["imu/data_denoised"], imu.arrival_ns)
     assert (denoised.gyro[200:450].std(axis=0) < imu.gyro[200:450].std(axis=0)).all()
     rig.until(lambda: rig.next_status("denoiser").level == DiagnosticStatus.OK)
+
+
+def test_in_place_of_a_madgwick_filter_each_sample_has_an_orientation(rig, stretch):
+    rig.start("deadreckon", use_gnss=False, publish_tf=False, frequency=1000.0)
+    imu = stretch(0, 4).imu
+    rig.play(Recording(imu))
+    rig.until(lambda: rig.newest_stamp("imu/filtered") == imu.stamp_ns[-1])
+    stamps = [*map(stamp_of, rig.heard.payloads["imu/filtered"])]
+    assert len(stamps) > 200
+    assert stamps == imu.stamp_ns[-len(stamps) :].tolist()
 
 
 def test_speednet_alone_takes_the_raw_imu(rig, stretch):
