@@ -23,7 +23,7 @@ GRAVITY = 9.80665
 TICK_NS = 100_000_000
 TICK = TICK_NS * 1e-9
 FEATURES = 64
-STANDING, FASTEST = 0.05, 120.0
+STANDING, FASTEST_REVERSE, FASTEST = 0.05, 5.0, 120.0
 """m/s: the range of a wheeled vehicle's speed."""
 
 MODES = "aligning", "aided", "dead reckoning", "fault"

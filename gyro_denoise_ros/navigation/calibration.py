@@ -90,7 +90,7 @@ def _sections(
 def calibration_of(fusion: Fusion) -> Calibration:
     """A copy of what it has learned. States are rows of values and of sigmas."""
     ekf, layout = fusion.filter, fusion.filter.layout
-    sigmas = np.sqrt(ekf.covariance.diagonal())
+    sigmas = np.sqrt(ekf.covariance.diagonal()[: layout.size].clip(0))
     parts = {"filter/mount": ekf.mount.copy(), "filter/gains": np.array(ekf.gains)}
     for name, version, blocks, noises, own in _sections(fusion):
         parts[f"{name}/version"] = np.array(version)

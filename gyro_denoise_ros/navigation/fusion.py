@@ -124,6 +124,8 @@ class Fusion:
         self.context.frame.by_hand &= sighting.outcome is Outcome.REJECTED
         self.monitor.note(ekf, sighting)
         self.sightings.append(sighting)
+        if sighting.outcome is not Outcome.REJECTED:
+            ekf.fix = sighting.position
         ekf.tie_to_map(1.0 if source == "pose" else abs(self.context.frame.east))
         if source == "pose":
             ekf.set_base(-ekf.x[ANTENNA : ANTENNA + 3])

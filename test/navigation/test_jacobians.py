@@ -9,11 +9,10 @@ from transforms3d.euler import euler2mat, euler2quat
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.aids import state_layout
-from gyro_denoise_ros.navigation.aids.common.speed import speed_measurement
 from gyro_denoise_ros.navigation.aids.constraints import Constraints, level_ground
 from gyro_denoise_ros.navigation.aids.gnss import Gnss
 from gyro_denoise_ros.navigation.aids.heading import HeadingAid
-from gyro_denoise_ros.navigation.aids.motion import DEPARTURE
+from gyro_denoise_ros.navigation.aids.motion import Motion
 from gyro_denoise_ros.navigation.aids.pose import PoseAid
 from gyro_denoise_ros.navigation.aids.stops import Stops
 from gyro_denoise_ros.navigation.aids.wheels import DELAY, Wheels
@@ -94,9 +93,7 @@ MODELS = {
     "ground": lambda _, ekf: level_ground(ekf, 1.0),
     "stop": lambda fusion, ekf: fusion.aid(Stops).velocity_model(ekf, 1.0),
     "zero rate": lambda fusion, ekf: fusion.aid(Stops).rate_model(ekf, 1.0),
-    "learned speed": lambda _, ekf: speed_measurement(
-        ekf, "", 5 - ekf.speed, LAYOUT[DEPARTURE], 0.7, 1.0
-    ),
+    "learned speed": lambda fusion, ekf: fusion.aid(Motion).model(ekf),
     "heading": lambda fusion, ekf: fusion.aid(HeadingAid).yaws.model(
         ekf, fusion.filter.heading(), 1.0, AGE
     ),

@@ -29,12 +29,16 @@ class Tuning:
     """m/s per m/s²: side slip that no state holds."""
     swing: float = 0.5
     """m: the sigma of the point about which the body rocks."""
+    bounce: float = 0.1
+    """Seconds of the vertical vibration that add up to a velocity."""
     strain_memory: float = 2.0
     """Seconds: longer than a skid."""
     strained: float = 3.0
     """Sigmas of mean innovation that only a sensor turned on its mount explains."""
+    gate: float = 6.0
+    """Sigmas, beyond which a tick is a skid or a knock, and is not fused."""
     knock: float = 0.1
-    """rad: the sigma of that turn."""
+    """rad: the least sigma of that turn."""
     slope: float = 0.4
     """rad, each second: a slope of 5 % that lasts half a minute, as if it were white."""
 
@@ -50,7 +54,7 @@ class Constraints(Aid):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._noises = FIXED, context.layout[SIDE], context.layout[LIFT]
-        self._strain = 0j
+        self._strain, self._shake = 0j, 0.0
 
     def measure(self, view: View) -> Iterator[Step]:
         if view.stopped:
@@ -62,23 +66,27 @@ class Constraints(Aid):
             left / math.sqrt(side * view.factor.item(self._noises[1]) + left_variance),
             up / math.sqrt(lift * view.factor.item(self._noises[2]) + up_variance),
         )
+        gated = abs(pull) > TUNING.gate
         pull *= min(3 * TUNING.strained / (abs(pull) + 1e-9), 1.0)
         self._strain += min(view.tick.duration / TUNING.strain_memory, 1.0) * (pull - self._strain)
         if abs(self._strain) > TUNING.strained:
             self._strain = 0j
             self.context.health.counts["mounting_reset"] += 1
+            turn = min(max(math.hypot(left, up) / (abs(view.speed) + 1.0), TUNING.knock), 0.5)
             yield Strain()
-            yield Inflation(MOUNT, (TUNING.knock,) * 2)
-            yield Inflation(ATTITUDE, (TUNING.knock / 10, TUNING.knock / 10, TUNING.knock))
+            yield Inflation(MOUNT, (turn, turn))
+            yield Inflation(ATTITUDE, (turn / 10, turn / 10, TUNING.knock))
             yield Inflation(VELOCITY, (TUNING.knock * abs(view.speed),) * 3)
-        yield measurement
+        if not gated or not self._strain:
+            yield measurement
         if view.ticks % 10 == 0:
             yield level_ground(view, TUNING.slope)
 
     def model(self, view: View) -> Measurement:
         speed, left, up = view.axle.tolist()
         roll_rate, pitch_rate, yaw_rate = view.tick.rate
-        both = TUNING.sigma**2 + (TUNING.share * speed) ** 2
+        self._shake += (view.tick.accel_shake[2] - self._shake) / min(view.ticks, 30)
+        both = TUNING.sigma**2 + (TUNING.share * speed) ** 2 + TUNING.bounce * self._shake
         side = both + (TUNING.swing * roll_rate) ** 2 + (TUNING.cornering * speed * yaw_rate) ** 2
         variances = SKIP, side, both + (TUNING.swing * pitch_rate) ** 2
         return Measurement(

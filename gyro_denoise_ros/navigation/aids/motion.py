@@ -1,20 +1,20 @@
 """What this vehicle's speed usually is, and how fast it changes. So speed cannot run away."""
 
 import math
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from gyro_denoise_ros.navigation.aid import Aid, Context, Role
+from gyro_denoise_ros.navigation.aid import Aid, Context
 from gyro_denoise_ros.navigation.aids.common.speed import (
     MEMORY,
-    PERIOD,
     Errors,
     speed_measurement,
 )
 from gyro_denoise_ros.navigation.filter.layout import Block
-from gyro_denoise_ros.navigation.filter.steps import Smoothed, Step
+from gyro_denoise_ros.navigation.filter.steps import Measurement, Position, Smoothed, Step
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import STANDING, Floats
 
@@ -25,40 +25,61 @@ class Tuning:
     """m/s: the range of all wheeled vehicles."""
     least_share: float = 0.05
     """Of the usual speed: no driver is steadier."""
-    margin: float = 2.0
+    period: int = 5
+    """Ticks between measurements."""
+    white: float = 1.0
+    """Of the variance within a stretch, what is new at each of them."""
+    margin: float = 3.0
     """On the variances: tomorrow's driving is not quite today's."""
 
 
 TUNING = Tuning()
 DEPARTURE = Block("speed_departure", (1.0,), memory=60.0)
 """The speed less the usual one, in sigmas."""
+SURGE = Block("speed_surge", (1.0,), memory=8.0)
+"""Likewise, the part that does not last."""
 
 
 class Motion(Aid):
-    name, order, role, blocks = "motion", 80, Role.PUPIL, (DEPARTURE,)
+    name, order, blocks = "motion", 80, (DEPARTURE, SURGE)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._usual, self._errors = np.zeros(1), Errors()
+        self._fix: Position | None = None
+        self._seen: list[float] = []
+        """Speeds between this stretch's fixes."""
 
     def parts(self) -> dict[str, Floats]:
         return {"usual": self._usual, "errors": self._errors.record}
 
     def learn(self, smoothed: Smoothed) -> None:
+        """A poor IMU and poor fixes each make the speed seem less steady than it is."""
+        seen, self._seen = self._seen, []
         speeds = smoothed.speed[smoothed.taught & (np.abs(smoothed.speed) > STANDING)]
         if len(speeds) > len(smoothed.speed) / 3:
-            errors = self._errors
-            before = self._usual.item() if errors.count else speeds.mean()
-            errors.learn(speeds - before)
-            self._usual += (speeds.mean() - self._usual) / min(errors.count, MEMORY)
+            errors, mean = self._errors, float(speeds.mean())
+            within = float(speeds.var())
+            if len(seen) > 4 and mean**2 > 4 * within:
+                within = min(within, statistics.variance(seen))
+            errors.learn(mean - self._usual.item() if errors.count else 0.0, within)
+            self._usual += (mean - self._usual) / min(errors.count, MEMORY)
 
     def measure(self, view: View) -> Iterator[Step]:
-        if view.ticks % PERIOD or view.stopped:
-            return
-        usual, slow, white = 0.0, TUNING.unknown_sigma**2, TUNING.unknown_sigma**2
-        if self._errors.count >= 3:
+        old, new = self._fix or view.fix, view.fix
+        if old and new and (old is new or abs(new.time - old.time) > 0.9):
+            self._fix = new
+            if old is not new:
+                self._seen.append(abs(new.place - old.place) / abs(new.time - old.time))
+        if view.ticks % TUNING.period == 0 and not view.stopped:
+            yield self.model(view)
+
+    def model(self, view: View) -> Measurement:
+        usual, variances = 0.0, (TUNING.unknown_sigma**2,) * 3
+        if self._errors.count >= 2:
             usual = self._usual.item()
             least = (TUNING.least_share * usual) ** 2 + 1e-4
-            slow, white = (TUNING.margin * each + least for each in self._errors.variances())
-        state = self.context.layout[DEPARTURE]
-        yield speed_measurement(view, "motion", usual - view.speed, state, math.sqrt(slow), white)
+            variances = tuple(TUNING.margin * each + least for each in self._errors.variances())
+        (slow, passing, within), layout = variances, self.context.layout
+        errors = {layout[DEPARTURE]: math.sqrt(slow), layout[SURGE]: math.sqrt(passing + within)}
+        return speed_measurement(view, "motion", usual - view.speed, errors, TUNING.white * within)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.navigation.alignment.chords import COURSE, END, SIGMA, SPEED, START
-from gyro_denoise_ros.samples import TICK, Floats
+from gyro_denoise_ros.samples import FASTEST_REVERSE, TICK, Floats
 
 MOVED, TURN, TURN_SQUARED, AGE, PUSH_X, PUSH_Y, SUMS = range(7)
 """Columns of running integrals, a tick apart: of motion; of the gyro's yaw, its square and the
@@ -32,8 +32,8 @@ OUTLIER = 9.0
 """The normalised innovation squared at which a chord counts for nothing."""
 PUSH_SIGMA = 0.35
 """m/s² over a second: slopes and lean, which the chords do not show."""
-REVERSE_COST, FASTEST_REVERSE = 0.05, 5.0
-"""Per second in reverse; and the m/s beyond which that cost grows."""
+REVERSE_COST = 0.04
+"""Per second in reverse, and half as much per metre."""
 
 
 @kernel(error_model="numpy")
@@ -136,7 +136,7 @@ def _correlate(chords: Floats, means: Floats, signs: Floats, result: Floats) -> 
     for j in range(len(chords)):
         span, speed = chords[j, END] - chords[j, START], chords[j, SPEED]
         if signs[j] and speed:
-            cost = span * (REVERSE_COST + max(speed - FASTEST_REVERSE, 0.0) ** 2)
+            cost = span * (REVERSE_COST * (1 + speed / 2) + max(speed - FASTEST_REVERSE, 0.0) ** 2)
             result[REVERSING if signs[j] < 0 else FLIPPED] += cost
         if j == 0 or signs[j] == 0 or signs[j - 1] == 0:
             continue

@@ -45,10 +45,10 @@ class Block:
     """It stays at its prior until the filter is aligned, since the IMU alone would mislead it."""
 
 
-TILT_NOISE = Noise("tilt", 0.5, 30.0)
-YAW_NOISE = Noise("yaw", 0.5, 30.0)
-ALONG_NOISE = Noise("along", 0.5, 30.0)
-ACROSS_NOISE = Noise("across", 0.5, 30.0)
+TILT_NOISE = Noise("tilt", 0.3, 30.0)
+YAW_NOISE = Noise("yaw", 0.3, 30.0)
+ALONG_NOISE = Noise("along", 0.3, 30.0)
+ACROSS_NOISE = Noise("across", 0.3, 30.0)
 IMU_NOISES = TILT_NOISE, YAW_NOISE, ALONG_NOISE, ACROSS_NOISE
 """The gyro's about the level axes and the vertical; the accelerometer's along and across."""
 

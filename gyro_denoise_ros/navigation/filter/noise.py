@@ -28,8 +28,10 @@ class Tuning:
     accel_density: float = 0.02
     """m/s²/√Hz, likewise."""
     gyro_aliased: float = 0.15
-    """The share of the gyro's vibration that behaves as white noise."""
+    """The share of the gyro's vibration that behaves as white noise, on a fast sensor."""
     accel_aliased: float = 0.08
+    fast: float = 70.0
+    """Hz. Below this the shares grow, as more of the vibration lies beyond the Nyquist limit."""
     gyro_share: float = 0.001
     """Of the turn rate, in √s: scale errors that no state holds."""
     accel_share: float = 0.01
@@ -86,7 +88,8 @@ class ProcessNoise:
             # A push across the path shows the speed, by the turn rate. That may be mere bias.
             bias = view.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max()
             across += view.speed_variance * float(bias) * tuning.false_turn * time
-        turn, push = tuning.gyro_aliased**2 * time, tuning.accel_aliased**2 * time
+        slowness = max(tuning.fast * (time - tick.gap) / len(tick.samples), 1.0)
+        turn, push = (slowness * tuning.gyro_aliased) ** 2 * time, slowness * tuning.accel_aliased**2 * time
         (p, q, r), (x, y, z) = tick.gyro_shake, tick.accel_shake
         angles = gyro + turn * p, gyro + turn * q, gyro + turn * r
         return angles, (accel + push * x, across + push * y, across + push * z)

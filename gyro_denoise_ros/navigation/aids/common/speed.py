@@ -8,8 +8,6 @@ from gyro_denoise_ros.navigation.filter.steps import SKIP, Measurement
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import Floats
 
-PERIOD = 10
-"""Ticks between measurements."""
 MEMORY = 40
 """Stretches of smoothed speed."""
 LEAST_SLOW = 0.3
@@ -28,27 +26,28 @@ class Errors:
     def count(self) -> float:
         return self.record.item(_COUNT)
 
-    def learn(self, errors: Floats) -> None:
-        """Take those of one stretch. Later ones weigh more, since the guess improves."""
-        record, mean = self.record, float(errors.mean())
+    def learn(self, mean: float, within: float) -> None:
+        """Take one stretch's mean and variance. Later ones weigh more, as the guess improves."""
+        record = self.record
         count = record[_COUNT] = min(record[_COUNT] + 1, 2 * MEMORY)
         product = mean * (mean if math.isnan(self._previous) else self._previous)
-        record[1:] += 2 / (count + 1) * ((mean**2, product, errors.var()) - record[1:])
+        record[1:] += 2 / (count + 1) * ((mean**2, product, within) - record[1:])
         self._previous = mean
 
-    def variances(self) -> tuple[float, float]:
-        """Of the lasting part, and of each measurement's own. A short record widens both."""
+    def variances(self) -> tuple[float, float, float]:
+        """Of what lasts, what passes with a stretch, and what is within one; wider at first."""
         count, square, product, within = self.record.tolist()
         slow = min(max(product, LEAST_SLOW * square), square)
         caution = 1 + 3 / max(count, 1.0)
-        return caution * slow, caution * max(10 * (square - slow), 2 * within)
+        return caution * slow, caution * (square - slow), caution * within
 
 
 def speed_measurement(
-    view: View, name: str, residual: float, state: int, slow: float, white: float
+    view: View, name: str, residual: float, errors: dict[int, float], white: float
 ) -> Measurement:
-    """Of the speed plus `slow` times the error in `state`. `residual` leaves that error out."""
-    rows = view.axle_jacobian[:1].copy()
-    rows[0, state] = slow
-    residual -= slow * view.x.item(state)
+    """Of the speed plus each state in `errors` times its weight. `residual` leaves those out."""
+    rows = view.axle_rows[:1].copy()
+    for state, weight in errors.items():
+        rows[0, state] = weight
+        residual -= weight * view.x.item(state)
     return Measurement(name, (residual, 0.0, 0.0), rows, (white, SKIP, SKIP))

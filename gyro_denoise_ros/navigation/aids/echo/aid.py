@@ -153,7 +153,7 @@ class Echo(Aid):
     def _match(self, view: View, epoch: _Epoch, band: int, period: float) -> Measurement:
         """Weigh each speed by the filter's belief and the echo's, and match the moments."""
         state, mean_speed = self.context.layout[ERROR], epoch.mean_speed
-        measurement = speed_measurement(view, "echo", 0.0, state, mean_speed, SKIP)
+        measurement = speed_measurement(view, "echo", 0.0, {state: mean_speed}, SKIP)
         unaided, own_variance = view.unaided(measurement.jacobian[0])
         expected = view.speed + unaided - measurement.residual[0]
         prior = own_variance + (TUNING.least_sigma * mean_speed) ** 2

@@ -10,14 +10,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
-from gyro_denoise_ros.navigation.aids.common.speed import PERIOD, Errors, speed_measurement
+from gyro_denoise_ros.navigation.aids.common.speed import Errors, speed_measurement
 from gyro_denoise_ros.navigation.aids.speednet.bands import follow_bands, new_bank
 from gyro_denoise_ros.navigation.aids.speednet.head import NET_SPEED, ONE, TERMS, VIBRATION, Head
-from gyro_denoise_ros.navigation.filter.layout import Block
+from gyro_denoise_ros.navigation.filter.layout import VELOCITY, Block
 from gyro_denoise_ros.navigation.filter.state import LOG_TICKS
-from gyro_denoise_ros.navigation.filter.steps import Smoothed, Step
+from gyro_denoise_ros.navigation.filter.steps import Inflation, Smoothed, Step
 from gyro_denoise_ros.navigation.filter.view import View
-from gyro_denoise_ros.samples import FEATURES, STANDING, TICK, Floats, NetOutputs
+from gyro_denoise_ros.samples import FASTEST_REVERSE, FEATURES, STANDING, TICK, Floats, NetOutputs
 from gyro_denoise_ros.speed.speednet import model_path
 
 
@@ -33,14 +33,19 @@ class Tuning:
     """A leverage, or a multiple of the network's usual variance, beyond which variance grows."""
     margin: float = 1.5
     """On the examined variances: an outage lasts longer than the wait for an exam."""
-    sign_odds: float = 2.0
-    """Log odds of one direction, below which the speed is not fused."""
+    surest: float = 8.0
+    """The most log odds that the filter has for reversing."""
+    ambiguity: float = 4.0
+    """Measurements for which an uncertain direction stays uncertain."""
+    dissent: float = 2.5
+    """Sigmas of lasting error, beyond which it may be the filter that is wrong."""
 
 
 TUNING = Tuning()
 ERROR = Block("speednet_error", (1.0,), memory=40.0)
 """The head's lasting error, in sigmas."""
-LESSON_TICKS = 5
+LESSON_TICKS, PERIOD = 5, 10
+"""Ticks between lessons, and between measurements."""
 
 
 class SpeedNetAid(Aid):
@@ -99,17 +104,19 @@ class SpeedNetAid(Aid):
         )
         self._usual = view.usual_speed.item(0)
         speed, slow, white = self._estimate(outputs)
-        odds = self._forward_odds(view)
+        odds = self._forward_odds(view, speed)
         self.speed, self.variance = math.copysign(speed, odds), slow + white / 4
         self._stopped_ticks = self._stopped_ticks + 1 if view.stopped else 0
         if view.ticks % LESSON_TICKS == 0 and self._stopped_ticks < LOG_TICKS / 3:
             self._examples.append((view.ticks - TUNING.lag, outputs.speed_variance, terms.copy()))
-        if view.ticks % PERIOD == PERIOD // 2 and not view.stopped and abs(odds) > TUNING.sign_odds:
-            residual = self.speed - view.speed_before((TUNING.lag + 0.5) * TICK)
-            slow = math.copysign(math.sqrt(slow), odds)
-            yield speed_measurement(
-                view, "speednet", residual, self.context.layout[ERROR], slow, white
-            )
+        if view.ticks % PERIOD == PERIOD // 2 and not view.stopped:
+            sign, state = math.tanh(odds / 2), self.context.layout[ERROR]
+            residual = sign * speed - view.speed_before((TUNING.lag + 0.5) * TICK)
+            white += TUNING.ambiguity * (1 - sign**2) * speed**2
+            yield speed_measurement(view, "speednet", residual, {state: sign * math.sqrt(slow)}, white)
+            if not view.taught and abs(view.x.item(state)) > TUNING.dissent:
+                # The IMU's speed has left all that this vehicle's shaking has ever meant.
+                yield Inflation(VELOCITY, (math.sqrt(slow) / 3, 0.0, 0.0))
 
     def _estimate(self, outputs: NetOutputs) -> tuple[float, float, float]:
         """The unsigned speed, and the variances of its lasting and its passing error."""
@@ -120,18 +127,20 @@ class SpeedNetAid(Aid):
         usual = self._habits.item(2) or outputs.speed_variance
         strange = max(leverage, outputs.speed_variance / usual, TUNING.familiar) / TUNING.familiar
         size = TUNING.margin * (strange * self._size(speed)) ** 2
-        slow, white = self._errors.variances()
+        slow, passing, within = self._errors.variances()
+        white = max(PERIOD * passing, 2 * within)
         return speed, size * slow + 1e-6, size * white + 1e-4
 
     def _size(self, speed: Any) -> Any:
         """Errors are taken to be in proportion to this."""
         return speed + self._usual + STANDING
 
-    def _forward_odds(self, view: View) -> float:
+    def _forward_odds(self, view: View, speed: float) -> float:
         """The push at each start gives the filter the sign; failing that, habit does."""
         offset, variance = view.unaided(view.axle_rows[0])
         habit = math.log(self._habits.item(0) / self._habits.item(1))
-        return 1.7 * (view.speed + offset) / math.sqrt(variance) + min(habit, 4.0)
+        own = 1.7 * (view.speed + offset) / math.sqrt(variance)
+        return max(own, -TUNING.surest) + min(habit, 4.0) + max(speed - FASTEST_REVERSE, 0.0) ** 2
 
     def learn(self, smoothed: Smoothed) -> None:
         known, first = smoothed.taught, smoothed.first_tick
@@ -145,7 +154,8 @@ class SpeedNetAid(Aid):
         head, habits = self._head, self._habits
         if self._older is not None:
             guesses = np.maximum(table[:, :TERMS] @ self._older, 0.0)
-            self._errors.learn(np.clip((guesses - table[:, TERMS]) / self._size(guesses), -1, 1))
+            errors = np.clip((guesses - table[:, TERMS]) / self._size(guesses), -1, 1)
+            self._errors.learn(float(errors.mean()), float(errors.var()))
         head.learn(table)
         self._older = head.weights.copy()
         habits[:2] += (speeds > STANDING).sum(), (speeds < -STANDING).sum()
