@@ -13,7 +13,7 @@ from gyro_denoise_ros.navigation.alignment.aligner import Aligner, Proposal, agr
 from gyro_denoise_ros.navigation.alignment.window import TIME
 from gyro_denoise_ros.navigation.calibration import Calibration, calibration_of
 from gyro_denoise_ros.navigation.earth import MapFrame
-from gyro_denoise_ros.navigation.filter.layout import POSITION, YAW_RESPONSE
+from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.navigation.fusion import Fusion
 from gyro_denoise_ros.navigation.integrity.verdict import REPEATED, Evidence, Stream, Verdict, judge
 from gyro_denoise_ros.samples import MODES, Floats, Message, Mounting
@@ -226,7 +226,6 @@ class Supervisor:
             strains=len(monitor.strains),
             fix_scatter=self._aligner.fix_scatter,
             gyro_gain=ekf.gains[0],
-            gyro_error=float(ekf.x[YAW_RESPONSE : YAW_RESPONSE + 3] @ ekf.mount[2]),
             drift=fusion.self_test.drift,
             has_wheels="wheels" in ekf.innovations,
             unused=unused,

@@ -29,7 +29,7 @@ class Tuning:
     """m/s per m/s²: side slip that no state holds."""
     swing: float = 0.5
     """m: the sigma of the point about which the body rocks."""
-    bounce: float = 0.1
+    bounce: float = 0.3
     """Seconds of the vertical vibration that add up to a velocity."""
     strain_memory: float = 2.0
     """Seconds: longer than a skid."""

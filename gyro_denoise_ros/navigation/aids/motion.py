@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gyro_denoise_ros.navigation.aid import Aid, Context
+from gyro_denoise_ros.navigation.aid import Aid, Context, Role
 from gyro_denoise_ros.navigation.aids.common.speed import (
     MEMORY,
     Errors,
@@ -41,7 +41,7 @@ SURGE = Block("speed_surge", (1.0,), memory=8.0)
 
 
 class Motion(Aid):
-    name, order, blocks = "motion", 80, (DEPARTURE, SURGE)
+    name, order, role, blocks = "motion", 80, Role.PUPIL, (DEPARTURE, SURGE)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

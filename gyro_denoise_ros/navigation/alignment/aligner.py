@@ -226,9 +226,9 @@ class Aligner:
                 proposal = proposal._replace(
                     sensor=fit.sensor._replace(mount=axes_from(proposal.up, ekf.mount[0].copy()))
                 )
-            return proposal._replace(
-                margin=0.0 if same and fusion.forward_known else -TUNING.better / 3
-            )
+            if not fusion.forward_known and fit.sensor[1:3] == ekf.gains:
+                return proposal._replace(margin=-TUNING.better / 3)
+            return proposal._replace(margin=0.0 if same else TUNING.better / 3)
         self._settled = fit.decisive and len(self.window) == TICKS
         return None
 

@@ -32,13 +32,15 @@ class Tuning:
     tempering: float = 0.5
     """On the chords' costs, since their errors are not independent."""
     decisive: float = 6.0
+    correlation: float = 0.5
+    """Between implied and measured accelerations, below which their evidence is discounted."""
     widest_heading: float = 0.25
     """rad: a sigma at which the filter's linear model still holds."""
 
 
 TUNING = Tuning()
 OFFSETS = np.arange(-TUNING.widest_offset, TUNING.widest_offset + TICK / 2, TICK)
-SCALES = np.array([sign * 1.2**k for sign in (1, -1) for k in range(-24, 25) if abs(k) > 1])
+SCALES = np.array([sign * 1.2**k for sign in (1, -1) for k in range(-24, 25) if k])
 """From 1/80 to 80, which takes in degrees for radians, either way."""
 
 
@@ -195,7 +197,9 @@ def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floa
         inverted = (scales < 0) != bool(mirror)
         faults = TUNING.fault_cost * (0.6 * mirror + 1.0 * inverted + (abs(scales) != 1))
         for flip, column in enumerate((bank.REVERSING, bank.FLIPPED)):
-            own = weight * evidence * (1 - 2 * flip)
+            # A poor correlation is of something else: a two-wheeler feels no push in its turns.
+            correlation = 2 * abs(evidence) / (results[..., bank.RESIDUAL] + 1e-9)
+            own = weight * evidence * (1 - 2 * flip) * np.minimum(correlation / TUNING.correlation, 1.0) ** 2
             agreeing = _log_bessel(abs(own + prior)) - _log_bessel(abs(prior))
             overruling = _log_bessel(abs(own)) - TUNING.prior_cost
             costs[mirror, flip] = (

@@ -65,7 +65,7 @@ BLOCKS = (
         "accel_bias", (0.25,) * 3, 4e-4, noise=Noise("accel_bias", 1.0, 30.0), saved=0.3, jumps=True
     ),
     # Each gyro's error per unit of yaw rate: its scale and misalignment.
-    Block("yaw_response", (0.01,) * 3, 1e-5, saved=0.1, jumps=True, needs_position=True),
+    Block("yaw_response", (0.01,) * 3, 1e-5, saved=0.1, needs_position=True),
     # Forward, then sideways.
     Block("accel_scale", (0.015,) * 2, 1e-5, saved=0.2, needs_position=True),
     # Seconds to add to a fix's stamp.

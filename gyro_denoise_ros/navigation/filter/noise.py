@@ -92,7 +92,7 @@ class ProcessNoise:
         turn, push = (slowness * tuning.gyro_aliased) ** 2 * time, slowness * tuning.accel_aliased**2 * time
         (p, q, r), (x, y, z) = tick.gyro_shake, tick.accel_shake
         angles = gyro + turn * p, gyro + turn * q, gyro + turn * r
-        return angles, (accel + push * x, across + push * y, across + push * z)
+        return angles, (accel + push * x, across + push * y, across + slowness * push * z)
 
     def knows_speed(self, view: View) -> bool:
         return view.speed_variance < max(view.speed**2 / 4, TUNING.unsure**2)

@@ -11,7 +11,6 @@ PATIENCE = 30.0
 REPEATED = 6
 """Recent resets."""
 POOR_DRIFT = 0.1
-WRONG_SCALE = 0.15
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,6 @@ class Evidence:
     fix_scatter: float
     """How many times noisier the fixes are than they state."""
     gyro_gain: float
-    gyro_error: float
-    """Of its scale, beyond that gain, as the filter has found it."""
     drift: float
     has_wheels: bool
     unused: list[Stream] = field(default_factory=list)
@@ -90,11 +87,6 @@ def _fault(evidence: Evidence) -> tuple[str, ...]:
             "the gyro turns the opposite way to the GNSS course, so one of its axes is inverted",
             "the driver must give right-handed axes, the same for gyro and accelerometer",
         )
-    if abs(evidence.gyro_error) > WRONG_SCALE:
-        wrong = (
-            f"the gyro reads about {1 / (1 + evidence.gyro_error):.1f} times the turns in the fixes"
-        )
-        return wrong, "check its scale: the driver's range setting must match the sensor's"
     if evidence.resets >= REPEATED:
         if evidence.fix_scatter > 10 or not evidence.aligned:
             cause = _NOISY_FIXES
