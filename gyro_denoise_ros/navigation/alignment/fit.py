@@ -199,7 +199,12 @@ def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floa
         for flip, column in enumerate((bank.REVERSING, bank.FLIPPED)):
             # A poor correlation is of something else: a two-wheeler feels no push in its turns.
             correlation = 2 * abs(evidence) / (results[..., bank.RESIDUAL] + 1e-9)
-            own = weight * evidence * (1 - 2 * flip) * np.minimum(correlation / TUNING.correlation, 1.0) ** 2
+            own = (
+                weight
+                * evidence
+                * (1 - 2 * flip)
+                * np.minimum(correlation / TUNING.correlation, 1.0) ** 2
+            )
             agreeing = _log_bessel(abs(own + prior)) - _log_bessel(abs(prior))
             overruling = _log_bessel(abs(own)) - TUNING.prior_cost
             costs[mirror, flip] = (

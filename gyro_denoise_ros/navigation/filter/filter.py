@@ -150,7 +150,9 @@ class Filter(View):
         r, n = np.zeros(CAPACITY), np.zeros((CAPACITY, CAPACITY))
         backward.sweep(self._cores, r, n, energy, speeds)
         self._empty_log(None)
-        if flags.mean() > 0.5 and (jump := likeliest_jump(self.layout.jumping, r, n, self.covariance)):
+        if flags.mean() > 0.5 and (
+            jump := likeliest_jump(self.layout.jumping, r, n, self.covariance)
+        ):
             self.inflate(*jump)
         # A slow walk adds next to nothing in one stretch, but it shows in the state at its start.
         walking = self.layout.walking

@@ -89,7 +89,10 @@ class ProcessNoise:
             bias = view.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max()
             across += view.speed_variance * float(bias) * tuning.false_turn * time
         slowness = max(tuning.fast * (time - tick.gap) / len(tick.samples), 1.0)
-        turn, push = (slowness * tuning.gyro_aliased) ** 2 * time, slowness * tuning.accel_aliased**2 * time
+        turn, push = (
+            (slowness * tuning.gyro_aliased) ** 2 * time,
+            slowness * tuning.accel_aliased**2 * time,
+        )
         (p, q, r), (x, y, z) = tick.gyro_shake, tick.accel_shake
         angles = gyro + turn * p, gyro + turn * q, gyro + turn * r
         return angles, (accel + push * x, across + push * y, across + slowness * push * z)

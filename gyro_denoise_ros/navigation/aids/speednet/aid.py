@@ -113,7 +113,9 @@ class SpeedNetAid(Aid):
             sign, state = math.tanh(odds / 2), self.context.layout[ERROR]
             residual = sign * speed - view.speed_before((TUNING.lag + 0.5) * TICK)
             white += TUNING.ambiguity * (1 - sign**2) * speed**2
-            yield speed_measurement(view, "speednet", residual, {state: sign * math.sqrt(slow)}, white)
+            yield speed_measurement(
+                view, "speednet", residual, {state: sign * math.sqrt(slow)}, white
+            )
             if not view.taught and abs(view.x.item(state)) > TUNING.dissent:
                 # The IMU's speed has left all that this vehicle's shaking has ever meant.
                 yield Inflation(VELOCITY, (math.sqrt(slow) / 3, 0.0, 0.0))
