@@ -180,7 +180,9 @@ class Fusion:
         share = UNMODELLED if self.forward_known else 0.2
         if not self.filter.aligned:
             share = max(share, min(self.heading_sigma**2 / 2, 1.0))
-        return scale, (share * monitor.metres) ** 2 + self.self_test.disputed**2
+        # With no heading there are no self-tests, and only the resets show how bad the fixes are.
+        jumping = monitor.jump * (len(monitor.resets) > 1 and not self.filter.aligned)
+        return scale, (share * monitor.metres) ** 2 + max(self.self_test.disputed, jumping) ** 2
 
 
 _FINDINGS = Vouch, Sighting, Align, Strain

@@ -33,14 +33,16 @@ class Tuning:
     """Seconds of the vertical vibration that add up to a velocity."""
     strain_memory: float = 2.0
     """Seconds: longer than a skid."""
-    strained: float = 3.0
+    strained: float = 1.5
     """Sigmas of mean innovation that only a sensor turned on its mount explains."""
-    gate: float = 6.0
+    gate: float = 3.0
     """Sigmas, beyond which a tick is a skid or a knock, and is not fused."""
     knock: float = 0.1
     """rad: the least sigma of that turn."""
     slope: float = 0.4
     """rad, each second: a slope of 5 % that lasts half a minute, as if it were white."""
+    floor: float = 0.05
+    """Likewise, where only the wheels teach: nothing else then tells a climb from the mounting."""
 
 
 TUNING = Tuning()
@@ -80,7 +82,7 @@ class Constraints(Aid):
         if not gated or not self._strain:
             yield measurement
         if view.ticks % 10 == 0:
-            yield level_ground(view, TUNING.slope)
+            yield level_ground(view, TUNING.floor if view.taught and not view.fix else TUNING.slope)
 
     def model(self, view: View) -> Measurement:
         speed, left, up = view.axle.tolist()

@@ -29,6 +29,8 @@ class Monitor:
         """Since the last fix that was fused."""
         self.resets: deque[float] = deque(maxlen=20)
         """When fixes overruled the filter, other than after an outage."""
+        self.jump = 0.0
+        """Metres, at the newest of them."""
         self.strains: deque[float] = deque(maxlen=20)
         self.misses: deque[tuple[float, float]] = deque(maxlen=300)
         """The time of each recent fix, and the log of its squared miss and variance."""
@@ -51,7 +53,11 @@ class Monitor:
         self.seconds += view.tick.duration
         self.metres += abs(view.speed) * view.tick.duration
         for times in self.resets, self.strains:
-            if times and abs(view.time - times[0]) > TUNING.trouble_memory:
+            if (
+                times
+                and (times is self.strains or not self.lost)
+                and abs(view.time - times[0]) > TUNING.trouble_memory
+            ):
                 times.popleft()
 
     def note(self, view: View, sighting: Sighting) -> None:
@@ -63,6 +69,7 @@ class Monitor:
         self._rejecting = outcome is Outcome.REJECTED
         if outcome is Outcome.RESET and not self._returning:
             self.resets.append(view.time)
+            self.jump = miss
         elif outcome is Outcome.FUSED and self.seconds < TUNING.longest_wait:
             self._wait = max(self.seconds, 0.9 * self._wait)
         if not self._rejecting:

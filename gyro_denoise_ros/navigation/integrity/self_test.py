@@ -70,6 +70,10 @@ class SelfTest:
         """Metres by which the fixes have lately contradicted the tests. Either may be wrong."""
         return self._disputed + self._excess
 
+    def inherit(self, other: "SelfTest") -> None:
+        """A filter that starts afresh agrees with the fixes, which does not make them right."""
+        self._disputed = max(self._disputed, other.disputed)
+
     def follow(self, ekf: Filter, *, fixed: bool, lost: bool) -> None:
         """At the end of a tick. `fixed`: a fix was fused in it. `lost`: none has been for long."""
         if ekf.testing and not ekf.stopped:
