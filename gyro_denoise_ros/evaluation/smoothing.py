@@ -11,6 +11,7 @@ import numpy as np
 from gyro_denoise_ros.evaluation.outages import Outage
 from gyro_denoise_ros.evaluation.replay import Replay
 from gyro_denoise_ros.evaluation.spool import Spool
+from gyro_denoise_ros.navigation.smoothing.knots import Stretch
 from gyro_denoise_ros.navigation.smoothing.recorder import Recorder
 from gyro_denoise_ros.navigation.smoothing.track import SmoothedTrack
 from gyro_denoise_ros.pipeline import Output
@@ -39,11 +40,15 @@ class SmoothedReplay(Replay):
         self, name: Path, pieces: Iterable[Recording], outages: Sequence[Outage] = ()
     ) -> Iterator[tuple[Recording, SmoothedOutput]]:
         """Nothing comes until all is read. The pieces have lost their samples and aids."""
-        with closing(Spool[Sensed]()) as sensed, closing(Spool[Navigated]()) as navigated:
+        with (
+            closing(Spool[Sensed]()) as sensed,
+            closing(Spool[Navigated]()) as navigated,
+            closing(Spool[Stretch]()) as stretches,
+        ):
             self._sensed, resumed = sensed, self.last_pose
             for _ in super().run(name, pieces, outages):
                 pass
-            recorder = Recorder(self.settings, self.pipeline.navigator.calibration())
+            recorder = Recorder(self.settings, self.pipeline.navigator.calibration(), stretches.add)
             recorder.navigator.resume(resumed)
             tracks: list[SmoothedTrack] = []
             for piece, imu, speeds in sensed:

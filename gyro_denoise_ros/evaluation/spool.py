@@ -1,7 +1,10 @@
-"""Keeps what one pass over a recording leaves for the next, in a file that has no name."""
+"""Keeps what one pass over a recording leaves for the next."""
 
+import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise, starmap
 from tempfile import TemporaryFile, gettempdir
 from typing import Generic, TypeVar
 
@@ -13,15 +16,16 @@ _T = TypeVar("_T")
 
 
 class Spool(Generic[_T]):
-    """A list on disk: first added to, then read in order as often as wanted."""
+    """A list on disk, in a file that has no name, and so is gone even if the process is killed."""
 
     def __init__(self) -> None:
         self._file = TemporaryFile(buffering=0)  # noqa: SIM115
-        self._sizes: list[int] = []
+        self._ends = [0]
 
-    def add(self, item: _T) -> None:
+    def add(self, item: _T) -> Callable[[], _T]:
+        """Gives what will read it back."""
         data = memoryview(zstandard.compress(pickle.dumps(item, pickle.HIGHEST_PROTOCOL), -1))
-        self._sizes.append(len(data))
+        self._ends.append(self._ends[-1] + len(data))
         try:
             while data:
                 data = data[self._file.write(data) :]
@@ -30,11 +34,15 @@ class Spool(Generic[_T]):
                 f"cannot write smoothing's scratch file in {gettempdir()}: {error.strerror}; "
                 "set TMPDIR to a folder with more room"
             ) from error
+        return partial(self._read, *self._ends[-2:])
 
     def __iter__(self) -> Iterator[_T]:
-        self._file.seek(0)
-        for size in self._sizes:
-            yield pickle.loads(zstandard.decompress(self._file.read(size)))
+        return starmap(self._read, pairwise(self._ends))
+
+    def _read(self, start: int, end: int) -> _T:
+        data = os.pread(self._file.fileno(), end - start, start)
+        item: _T = pickle.loads(zstandard.decompress(data))
+        return item
 
     def close(self) -> None:
         self._file.close()

@@ -1,6 +1,7 @@
 """Follows a navigator, and keeps what it takes to smooth its track."""
 
 import math
+from collections.abc import Callable
 
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.navigation.filter.state import Cores
@@ -13,11 +14,10 @@ from gyro_denoise_ros.navigation.smoothing.knots import (
     Knot,
     Published,
     Stretch,
-    anchored,
     pose_row,
 )
 from gyro_denoise_ros.navigation.smoothing.links import Link
-from gyro_denoise_ros.navigation.smoothing.sweep import smooth
+from gyro_denoise_ros.navigation.smoothing.sweep import Shelved, smooth
 from gyro_denoise_ros.navigation.smoothing.track import SmoothedTrack
 from gyro_denoise_ros.navigation.supervisor import Messages
 from gyro_denoise_ros.samples import TICK, Floats
@@ -28,17 +28,21 @@ KNOT_SPACING = 1.0
 KINK = 0.2
 """m/s. A larger correction of the velocity puts a kink in odom, which takes a knot to undo."""
 STRETCH_KNOTS = 20
-"""More take less memory and more time."""
+"""More take less room and more time."""
 SIGMA_GROWTH = 1.1
 """For each fix, so that a few vague ones at a tunnel's mouth count for little."""
+
+Shelve = Callable[[Stretch], Shelved]
 
 
 class _Tape:
     """The stretches of one fusion, from now on."""
 
-    def __init__(self, fusion: Fusion) -> None:
+    def __init__(self, fusion: Fusion, shelve: Shelve) -> None:
+        self._shelve = shelve
+        self._open: Stretch | None = None
         self.fusion, ekf = fusion, fusion.filter
-        self.stretches: list[Stretch] = []
+        self.stretches: list[Shelved] = []
         self._size, self._read = ekf.layout.size, int(ekf.cores["logged"][0])
         self._link, self._seam = Link.empty(self._size), False
         self._fix_sigma = math.inf
@@ -54,18 +58,17 @@ class _Tape:
             return
         self._extend(fusion.filter.cores)
         knot = Knot.of(fusion, published, self._fix_sigma)
-        if self.stretches:
-            last = self.stretches[-1].knots[-1]
-            self._seam |= knot.anchored != last.anchored or knot.aided > last.aided
-            self.stretches[-1].seam = self._seam and last.anchored
-        if not self.stretches or self._ends(self.stretches[-1]):
-            self.stretches.append(Stretch(self._size))
-        self.stretches[-1].add(knot, self._link, fusion)
+        if stretch := self._open:
+            last = stretch.knots[-1]
+            changed = knot.anchored != last.anchored
+            stretch.seam = last.anchored and (self._seam or changed or knot.aided > last.aided)
+            if stretch.seam or changed or len(stretch.knots) == STRETCH_KNOTS:
+                self.stretches[-1], stretch = self._shelve(stretch), None
+        if not stretch:
+            stretch = opened = self._open = Stretch(self._size)
+            self.stretches.append(lambda: opened)
+        stretch.add(knot, self._link, fusion)
         self._link, self._seam = Link.empty(self._size), False
-
-    def _ends(self, stretch: Stretch) -> bool:
-        changed = stretch.knots[-1].anchored != anchored(self.fusion)
-        return stretch.seam or changed or len(stretch.knots) == STRETCH_KNOTS
 
     def _extend(self, cores: Cores) -> None:
         link = self._link
@@ -81,10 +84,11 @@ class _Tape:
 class Recorder:
     """Feed its `navigator` as any other, but call `finish` before each sample that is a restart."""
 
-    def __init__(self, settings: Settings, calibration: Calibration | None = None) -> None:
+    def __init__(self, settings: Settings, calibration: Calibration | None, shelve: Shelve) -> None:
+        self._shelve = shelve
         self.navigator = Navigator(settings, calibration, self._step)
         self._flat = settings.two_d_mode
-        self._tapes: list[list[Stretch]] = []
+        self._tapes: list[list[Shelved]] = []
         """Of each fusion that has been published."""
         self._tape: _Tape | None = None
         self._rival: _Tape | None = None
@@ -115,7 +119,11 @@ class Recorder:
     def _tape_of(self, fusion: Fusion) -> _Tape:
         if self._tape and self._tape.fusion is fusion:
             return self._tape
-        tape = self._rival if self._rival and self._rival.fusion is fusion else _Tape(fusion)
+        tape = (
+            self._rival
+            if self._rival and self._rival.fusion is fusion
+            else _Tape(fusion, self._shelve)
+        )
         if fusion is self.navigator.fusion:
             self._tapes.append(tape.stretches)
             self._tape, self._rival = tape, None

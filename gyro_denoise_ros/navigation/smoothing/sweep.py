@@ -1,6 +1,7 @@
 """Runs backward over the stretches, and makes one chain of their knots."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,8 +9,11 @@ from gyro_denoise_ros.navigation.smoothing import seams
 from gyro_denoise_ros.navigation.smoothing.knots import Knot, Stretch
 from gyro_denoise_ros.samples import Floats
 
+Shelved = Callable[[], Stretch]
+"""Gives a stretch that need not be in memory until then."""
 
-def smooth(tapes: list[list[Stretch]]) -> list[Knot]:
+
+def smooth(tapes: list[list[Shelved]]) -> list[Knot]:
     """Empties `tapes`, which are those of one fusion after another. Each may overlap the last.
 
     Knots that are not anchored in the end come last.
@@ -34,14 +38,14 @@ class _Chain:
         self._handing_over = False
         """Whether the earliest knot is of a later fusion than the one that is being taken."""
 
-    def take(self, stretches: list[Stretch]) -> None:
+    def take(self, stretches: list[Shelved]) -> None:
         """Those of one fusion. A later one is better, but only from where it was anchored."""
-        size = len(stretches[-1].link.r)
+        size = len(stretches[-1]().link.r)
         r, n = np.zeros(size), np.zeros((size, size))
         later = (k.time for k in reversed(self.knots) if k.time > self._reckoning.until)
         replaced, self._handing_over = next(later, math.inf), True
         while stretches:
-            stretch = stretches.pop()
+            stretch = stretches.pop()()
             if not stretch.knots[0].anchored:
                 self._reckon(stretch, r, n)
             elif stretch.knots[0].time < replaced:
