@@ -62,19 +62,20 @@ def test_two_d_mode_flattens_the_poses_and_changes_nothing_else():
 
 
 def test_the_covariances_match_the_errors():
-    """Over seeded drives, errors are neither beyond the stated sigmas nor far inside them."""
+    """The normalised error squared per degree of freedom, as a mean over seeded drives."""
     squares = {"map": [], "odom": [], "speed": []}
-    for seed in range(8):
-        result = run(drive_of.__wrapped__(Scenario(seed=seed, tunnels=((200, 999),), tf=True)))
-        poses, miss = result.poses, result.misses()[-1]
-        squares["map"].append(
-            miss @ np.linalg.solve(poses.geodetic_covariance[-1, :2, :2], miss) / 2
-        )
-        squares["odom"].append(
-            result.odom_error(0) ** 2 / poses.odom_covariance[-1, :2, :2].trace()
-        )
+    for seed in range(12):
+        scenario = Scenario(seed=seed, duration=260, tunnels=((200, 999),), tf=True)
+        result = run(drive_of.__wrapped__(scenario))
+        poses = result.poses
+        squares["map"] += [result.sigmas(time) ** 2 / 2 for time in (140, 195, 230, 260)]
+        variance = poses.odom_covariance[-1, :2, :2].trace()
+        squares["odom"].append(result.odom_error(0) ** 2 / variance)
         misses = (poses.twist[:, 0] - result.truth.speed) ** 2 / poses.twist_covariance[:, 0, 0]
-        squares["speed"].append(misses[result.between(30)].mean())
+        squares["speed"].append(misses[result.between(30) & (result.truth.speed != 0)].mean())
         assert np.linalg.eigvalsh(poses.map_covariance[::500]).min() > 0
-    for name, values in squares.items():
-        assert 0.02 < np.mean(values) < 2, name
+    means = {name: np.mean(values) for name, values in squares.items()}
+    assert 0.5 < np.mean(list(means.values())) < 1.5
+    assert 0.5 < means["map"] < 1.5
+    assert 0.5 < means["speed"] < 1.5
+    assert 0.25 < means["odom"] < 1.5  # One value a drive, so this mean is the noisiest.

@@ -26,10 +26,10 @@ from gyro_denoise_ros.samples import Floats, Message
 
 _A = TypeVar("_A", bound=Aid)
 
-UNMODELLED = 0.003
+UNMODELLED = 0.002
 """Of the distance since the last fix: error that the filter cannot see."""
-AIDED_SCALE = 1.3
-"""On the variances while there are fixes. The self-tests' scale takes over in seconds without."""
+TAKE_OVER = 10.0
+"""Seconds without fixes in which the self-tests' scale comes to hold for the variances."""
 GUESSED_FORWARD = 100.0
 """On the accelerometer's variances, while it may be facing any way."""
 TURN_RATE = 0.15
@@ -175,8 +175,10 @@ class Fusion:
     def widening(self) -> tuple[float, float]:
         """A factor on the filter's variances, and m² to add to the position's in the map."""
         monitor = self.monitor
-        unaided = min(monitor.seconds / 10, 1.0) if self.filter.aligned and monitor.source else 1.0
-        scale = AIDED_SCALE + unaided * (self.self_test.scale - AIDED_SCALE)
+        unaided = (
+            min(monitor.seconds / TAKE_OVER, 1.0) if self.filter.aligned and monitor.source else 1.0
+        )
+        scale = 1 + unaided * (self.self_test.scale - 1)
         share = UNMODELLED if self.forward_known else 0.2
         if not self.filter.aligned:
             share = max(share, min(self.heading_sigma**2 / 2, 1.0))

@@ -47,6 +47,10 @@ def with_fixes(drive, start, end, change):
     return replace(drive, aids=aids)
 
 
+def with_imu(drive, **columns):
+    return replace(drive, imu=replace(drive.imu, **columns))
+
+
 def shifted(metres):
     def change(fix):
         longitude, latitude, _ = GEOD.fwd(fix.longitude, fix.latitude, 60, metres)
@@ -67,6 +71,19 @@ class Run:
         self.time = self.truth.time
         self.navigator = self.pipeline.navigator
         self.counts, self.warnings = self.navigator.health.counts, self.navigator.health.warnings
+
+    @property
+    def verdict(self):
+        return self.navigator.status().verdict
+
+    def sigmas(self, time):
+        """The Mahalanobis distance of the truth from the antenna."""
+        row = np.flatnonzero(self.between(0, time))[-1]
+        miss = self.misses()[row]
+        return np.sqrt(miss @ np.linalg.solve(self.poses.geodetic_covariance[row, :2, :2], miss))
+
+    def mean_speed_error(self, start):
+        return np.abs(self.poses.twist[:, 0] - self.truth.speed)[self.between(start)].mean()
 
     def between(self, start, end=np.inf):
         rows = (self.time >= start) & (self.time <= end)

@@ -33,6 +33,8 @@ class Tuning:
     """rad/s: the slowest turn that is told from standing."""
     push: float = 0.12
     """m/s², likewise."""
+    idling: float = 0.3
+    """The log of the most that shake may be above the idle's, on a body that is only rocked."""
     sigma: float = 0.02
     """m/s: how far a standing body rocks."""
     rolling: float = 0.1
@@ -96,7 +98,9 @@ class Stops(Aid):
         self._barred_for = TUNING.insistence if disproved else self._barred_for - tick.duration
         needed = -TUNING.hysteresis if was_standing else TUNING.hysteresis
         still = self.odds > needed and self._ticks >= WINDOW and self._barred_for <= 0
-        still = still and not tick.gap and not self._is_pushed(view)
+        still = still and not self._is_pushed(view)
+        rocked = not still and self._is_rocked(view, shake)
+        still = (still or rocked) and not tick.gap
         self._still_for = self._still_for + tick.duration if still else 0.0
         self._standing = still and (was_standing or self._may_stand(view))
         self._usual = min(view.usual_speed.item(0), 7.0)
@@ -107,7 +111,7 @@ class Stops(Aid):
             yield self.velocity_model(view, TUNING.sigma**2 + (0.2 * accel_sway) ** 2 + rolling**2)
             self._youth *= math.exp(-tick.duration / TUNING.probation)
             ticks = self._idle[1] = min(self._idle[1] + 1, IDLE_MEMORY)
-            self._idle[0] += (shake - self._idle[0]) / ticks
+            self._idle[0] += (shake - self._idle[0]) / ticks * (not rocked)
         elif was_standing:
             self._youth = 1.0
             yield Inflation(VELOCITY, (TUNING.sigma + rolling / 2 + 0.3 * disproved, 0.01, 0.01))
@@ -177,6 +181,13 @@ class Stops(Aid):
         ):
             sigmas /= 3
         return sigmas < 3 and self.odds - sigmas**2 / 2 > TUNING.hysteresis
+
+    def _is_rocked(self, view: View, shake: float) -> bool:
+        """A body that sways, but gathers no speed and shakes no more than at idle, has not left."""
+        if self._still_for < TUNING.insistence or self._barred_for > 0:
+            return False
+        gathered = abs(view.gained[-1] - view.gained[-1 - WINDOW]) / (WINDOW * TICK)
+        return gathered < TUNING.push / 2 and shake < self._idle.item(0) + TUNING.idling
 
     def _turns(self, view: View, gyro_sway: float) -> bool:
         """A steady turn on the spot does not shake the sensor."""

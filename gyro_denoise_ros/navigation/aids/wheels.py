@@ -30,7 +30,7 @@ class Tuning:
     gate: float = 16.0
     longest_slip: float = 20.0
     """Seconds for which the gate stays as narrow as when it first shut."""
-    creep: float = 0.6
+    creep: float = 0.4
     """Sigmas of mean innovation at which the scale is taken to be changing."""
     creep_rate: float = 0.01
     """By this much in a tick."""

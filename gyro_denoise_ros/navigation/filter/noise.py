@@ -102,7 +102,7 @@ class ProcessNoise:
 
     def unseen(self, gap: float) -> list[Inflation]:
         """What a vehicle can do in this many seconds without samples."""
-        tilt, yaw, speed = 0.015 * gap, 0.025 * gap**1.5, 0.3 * gap**1.5
+        tilt, yaw, speed = 0.02 * gap, 0.035 * gap**1.5, 0.4 * gap**1.5
         return [
             Inflation(ATTITUDE, (tilt, tilt, yaw)),
             Inflation(VELOCITY, (speed, 2 * speed, 2 * speed)),

@@ -17,11 +17,11 @@ class Tuning:
     """Seconds: long enough for drift to outgrow a receiver's error."""
     memory: float = 0.88
     """The weight that a result keeps at each later test."""
-    prior_scale: float = 2.0
+    prior_scale: float = 1.5
     """On the filter's variances, before any test."""
     prior_weight: float = 1.5
     """In tests."""
-    margin: float = 1.3
+    margin: float = 1.25
     """Errors have longer tails than a Gaussian's, and outages are longer than tests."""
     steepest: float = 8.0
     """The most that one result may be, as a multiple of the scale so far."""

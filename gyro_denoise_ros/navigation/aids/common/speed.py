@@ -6,7 +6,6 @@ import numpy as np
 
 from gyro_denoise_ros.navigation.filter.steps import SKIP, Measurement
 from gyro_denoise_ros.navigation.filter.view import View
-from gyro_denoise_ros.samples import Floats
 
 MEMORY = 40
 """Stretches of smoothed speed."""
