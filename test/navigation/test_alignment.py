@@ -97,7 +97,7 @@ def test_a_gyro_at_the_wrong_scale_is_corrected(scale):
 
 def test_a_start_in_reverse_without_tf():
     legs = (Leg(8, -4.0), Leg(8, 0), *BLOCK * 3)
-    assert_works(run(town(legs=legs + (Leg(9, 9),), tf=False, tunnels=TUNNEL)))
+    assert_works(run(town(legs=(*legs, Leg(9, 9)), tf=False, tunnels=TUNNEL)))
 
 
 def test_a_sensor_that_is_handled_at_the_start_raises_no_alarm():
