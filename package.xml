@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>gyro_denoise_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Dead reckoning for wheeled vehicles from a cheap IMU, when GNSS is lost.</description>
   <maintainer email="maintainers@example.invalid">The gyro_denoise_ros project</maintainer>
   <license file="LICENSE">Apache-2.0</license>

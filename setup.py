@@ -19,7 +19,7 @@ def listed(pattern: str) -> list[str]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Dead reckoning for wheeled vehicles from a cheap IMU, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

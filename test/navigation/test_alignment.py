@@ -119,3 +119,9 @@ def test_a_wrong_first_guess_leaves_no_scar():
     drive = town(legs=legs, vehicle=ROBOT, gnss=gnss, imu=imu, tunnels=((90, 99),))
     tf = replace(drive.aids[0], imu_orientation=(0.0, 0.0, 0.0, 1.0))
     assert run(replace(drive, aids=[tf, *drive.aids[1:]])).drift(90, 149) < 3
+
+
+def test_at_a_steady_speed_tf_tells_an_inverted_gyro_from_a_negated_accelerometer():
+    drive = town(legs=(Leg(8, 8, 0.2), Leg(8, 8, -0.2)) * 5)
+    result = run(with_imu(drive, gyro=drive.imu.gyro * [1, 1, -1]))
+    assert "opposite way" in result.verdict.summary

@@ -88,6 +88,8 @@ def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: fl
     hypotheses, results = _search(sums, chords, bias_sigma, offset)
     costs, directions = _costs(results, hypotheses[:, 1], _forward_priors(prior, axes))
     costs += _offset_costs(hypotheses[:, 0], offset)
+    if prior:  # With one sign of the accelerometer, it would be upside down as well.
+        costs[int(prior.mount[2] @ axes[2] > 0)] += TUNING.prior_cost
     mirror, flip, row = best = np.unravel_index(costs.argmin(), costs.shape)
     result, direction = results[row], directions[best]
     if (
@@ -133,16 +135,11 @@ def _search(
     """Rows of offset and gain, and their results: all offsets, then all scales at the best."""
     hypotheses = np.column_stack([np.repeat(OFFSETS, 2), np.tile([1.0, -1.0], len(OFFSETS))])
     results = bank.scan(sums, chords, hypotheses, bias_sigma)
-    best = hypotheses[
-        (
-            TUNING.tempering * results[:, bank.COST] + _offset_costs(hypotheses[:, 0], offset)
-        ).argmin(),
-        0,
-    ]
-    scaled = np.column_stack([np.repeat([offset, best], len(SCALES)), np.tile(SCALES, 2)])
-    return np.vstack([hypotheses, scaled]), np.vstack(
-        [results, bank.scan(sums, chords, scaled, bias_sigma)]
-    )
+    costs = TUNING.tempering * results[:, bank.COST] + _offset_costs(hypotheses[:, 0], offset)
+    offsets = offset, hypotheses[costs.argmin(), 0]
+    scaled = np.column_stack([np.repeat(offsets, len(SCALES)), np.tile(SCALES, 2)])
+    more = bank.scan(sums, chords, scaled, bias_sigma)
+    return np.vstack([hypotheses, scaled]), np.vstack([results, more])
 
 
 def _offset_costs(offsets: Floats, expected: float) -> Floats:
@@ -199,12 +196,8 @@ def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floa
         for flip, column in enumerate((bank.REVERSING, bank.FLIPPED)):
             # A poor correlation is of something else: a two-wheeler feels no push in its turns.
             correlation = 2 * abs(evidence) / (results[..., bank.RESIDUAL] + 1e-9)
-            own = (
-                weight
-                * evidence
-                * (1 - 2 * flip)
-                * np.minimum(correlation / TUNING.correlation, 1.0) ** 2
-            )
+            discount = np.minimum(correlation / TUNING.correlation, 1.0) ** 2
+            own = weight * evidence * (1 - 2 * flip) * discount
             agreeing = _log_bessel(abs(own + prior)) - _log_bessel(abs(prior))
             overruling = _log_bessel(abs(own)) - TUNING.prior_cost
             costs[mirror, flip] = (
