@@ -9,6 +9,7 @@ from gyro_denoise_ros.axes import AxesFinder, axes_from
 from gyro_denoise_ros.denoise.denoiser import Denoiser
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.intake import Intake
+from gyro_denoise_ros.navigation.aids.echo.trust import Trust, posterior
 from gyro_denoise_ros.navigation.calibration import Calibration
 from gyro_denoise_ros.navigation.navigator import Navigator
 from gyro_denoise_ros.samples import (
@@ -91,8 +92,11 @@ def warm_up(settings: Settings) -> None:
         pipeline.add(Fix(stamp, stamp, 0.0, 10 + 1.8e-5 * count, 0.0, (0.01, 0.01, 0.01)))
         pipeline.add(GnssVelocity(stamp, stamp, (10.02, 0.0, 0.0)))
     pipeline.process(RawImu(stamps, stamps, gyro, accel, unknown, unknown))
-    # What that drive did not reach: an aid's yaw, and the search for axes with no TF.
+    # What that drive did not reach: an aid's yaw, a trusted echo, and the search for axes.
     pipeline.navigator.fusion.filter.turned_before(0.0)
+    trust, scores = Trust(), np.zeros(3)
+    trust.examine(0, scores, 0.0, 1.0)
+    posterior(trust.likelihood(0, scores), 0.0, 1.0, 1.0)
     finder = AxesFinder()
     finder.update(accel[0], gyro[0], TICK, 1.0, 0.0)
     if not finder.knows_forward:

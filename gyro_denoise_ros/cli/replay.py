@@ -45,7 +45,6 @@ def run(args: Namespace) -> int:
     from gyro_denoise_ros.compiling import announcing
     from gyro_denoise_ros.evaluation.outages import Outage
     from gyro_denoise_ros.evaluation.replay import Replay, calibration_source
-    from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
     from gyro_denoise_ros.navigation.calibration import (
         NOTHING_PROVED,
         keep_calibration,
@@ -76,8 +75,13 @@ def run(args: Namespace) -> int:
     known = load_calibration(warm) if warm else None
     topics = options.topics_from(args)
     pieces = stream_recording(args.bag, *topics, settings=settings)
+    kind = Replay
+    if args.smooth:
+        from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
+
+        kind = SmoothedReplay
     with announcing(options.notify):
-        replay = (SmoothedReplay if args.smooth else Replay)(settings, known)
+        replay = kind(settings, known)
         export(args.out, replay.run(args.bag, pieces, outages), settings, args.frame)
     options.warn(replay.health_log.lines())
     start = f", starting from {warm}" if warm else ""

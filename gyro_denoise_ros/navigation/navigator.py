@@ -148,29 +148,29 @@ class Navigator:
         events = imu.closes_tick | imu.restart
         events[0] |= self._fresh
         rows = {stamp: row for row, stamp in enumerate(speeds.stamp_ns.tolist())} if speeds else {}
+        supervisor = self._supervisor
         for i in events.nonzero()[0].tolist():
-            clock = imu.clock.item(i)
-            if self._fresh or imu.restart[i]:
+            clock, slot = imu.clock.item(i), slots.item(i)
+            if self._fresh or imu.restart.item(i):
                 self._integrate(imu, start, i, slots, table)
-                self._supervisor.restart(clock, np.append(imu.measured_gyro[i], imu.accel[i]))
+                supervisor.restart(clock, np.append(imu.measured_gyro[i], imu.accel[i]))
                 self._fresh = False
             else:
-                slot, slots[i] = slots[i], -1
+                slots[i] = -1
                 self._integrate(imu, start, i + 1, slots, table)
                 slots[i], row = slot, rows.get(imu.stamp_ns.item(i), -1)
-                messages = self._inbox.arrived(clock, imu.arrival_ns.item(i), self._supervisor.tell)
-                if speeds and row >= 0:
+                messages = self._inbox.arrived(clock, imu.arrival_ns.item(i), supervisor.tell)
+                if speeds is not None and row >= 0:
                     messages.append((NetOutputs.of(speeds, row), clock))
-                self._supervisor.close_tick(clock, messages)
-                if adapted and row >= 0 and self.fusion.running:
+                supervisor.close_tick(clock, messages)
+                if adapted is not None and row >= 0 and supervisor.fusion.running:
                     self._adapt(adapted, row)
             self._slow_is_stale, start = True, i + 1
-            if not self.fusion.running:
+            if not supervisor.fusion.running:
                 slots[i] = -1
-            elif slots[i] >= 0:
-                outputs.write_pose(
-                    self.fusion.filter.cores, 0.0, 0.0, self._slow_columns(), table[slots[i]]
-                )
+            elif slot >= 0:
+                cores = supervisor.fusion.filter.cores
+                outputs.write_pose(cores, 0.0, 0.0, self._slow_columns(), table[slot])
             elif publishing:
                 self._slow_columns()
         self._integrate(imu, start, size, slots, table)
@@ -193,17 +193,16 @@ class Navigator:
     def _slow_columns(self) -> Floats:
         """Those of a pose that change once a tick."""
         supervisor, slow = self._supervisor, self._slow
-        if self._slow_is_stale and self.fusion.running:
+        fusion = supervisor.fusion
+        if self._slow_is_stale and fusion.running:
             self._slow_is_stale = False
-            ekf, frame = self.fusion.filter, supervisor.frame
-            tick, (scale, unmodelled) = ekf.tick, self.fusion.widening()
+            ekf, frame, tick = fusion.filter, supervisor.frame, fusion.filter.tick
             rate = len(tick.samples) / tick.duration
             noise = max(tick.gyro_shake) * rate + 1e-6, max(tick.accel_shake) * rate + 1e-4
-            outputs.write_covariances(ekf.cores, noise[0], scale, unmodelled, slow)
-            outputs.write_imu_variances(ekf.cores, *noise, scale, slow)
-            if not ekf.aligned and ekf.cores["placed"][0]:
-                outputs.widen_heading(self.fusion.heading_sigma, slow)
-            slow[outputs.MODE :] = supervisor.mode(), frame.georeferenced, frame.has_altitude
+            state = supervisor.mode(), bool(frame.georeferenced), frame.has_altitude
+            outputs.write_slow(ekf.cores, noise, fusion.widening(), state, slow)
+            if not ekf.aligned and ekf.placed:
+                outputs.widen_heading(fusion.heading_sigma, slow)
         return slow
 
     def _poses(self, stamp_ns: Ints, table: Floats) -> Poses:

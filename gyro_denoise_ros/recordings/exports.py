@@ -14,7 +14,6 @@ from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import TYPES, Encoder
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.decimals import stamped_rows
-from gyro_denoise_ros.recordings.writer import writing_bag
 from gyro_denoise_ros.samples import MODES, TICK_NS, Floats, Poses
 from gyro_denoise_ros.settings import Settings
 
@@ -179,6 +178,8 @@ def _georeferenced(batches: Iterable[Poses], path: Path) -> Iterator[_Point]:
 
 def _bag(path: Path, outputs: Iterable[tuple[Recording, "Output"]], settings: Settings) -> None:
     """Each message is logged at the arrival of the sample that caused it."""
+    from gyro_denoise_ros.recordings.writer import writing_bag  # Slow, and of no use to the others.
+
     encoder = Encoder(settings)
     with writing_bag(path, Kind.TRACK_BAG) as write:
         for piece, output in outputs:

@@ -99,7 +99,7 @@ class Constraints(Aid):
 def level_ground(view: View, sigma: float) -> Measurement:
     """The nose points neither up nor down."""
     rows = np.zeros((1, CAPACITY))
-    (east, north, rise), left, up = (view.mount @ view.attitude.T).tolist()
+    (east, north, rise), left, up = map(view.axis, range(3))
     rows[0, ATTITUDE], rows[0, ATTITUDE + 1] = north, -east
     rows[0, MOUNT], rows[0, MOUNT + 1] = up[2], -left[2]
     return Measurement("ground", (-rise, 0.0, 0.0), rows, (sigma**2, SKIP, SKIP))

@@ -191,8 +191,7 @@ class Stops(Aid):
 
     def _turns(self, view: View, gyro_sway: float) -> bool:
         """A steady turn on the spot does not shake the sensor."""
-        bias = view.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max()
-        return abs(view.tick.rate[2]) > TUNING.rate + 3.5 * math.sqrt(bias) + 2 * gyro_sway
+        return abs(view.tick.rate[2]) > TUNING.rate + 3.5 * view.bias_sigma() + 2 * gyro_sway
 
     def _is_pushed(self, view: View) -> bool:
         """Nor does a steady push. Until a stop has settled the tilt, gravity may pass for one."""

@@ -125,7 +125,7 @@ class Aligner:
     def toppled(self, fusion: Fusion) -> bool:
         """Whether the filter's motion has for seconds been that of no vehicle."""
         ekf = fusion.filter
-        upright = ekf.attitude[2] @ ekf.mount[2] > math.cos(TUNING.toppled)
+        upright = ekf.axis(2)[2] > math.cos(TUNING.toppled)
         upright = upright and math.hypot(*ekf.tick.acceleration) < TUNING.hardest_push
         self._toppled = max(self._toppled + ekf.tick.duration * (-1 if upright else 1), 0.0)
         return self._toppled > TUNING.patience or not abs(ekf.speed) < FASTEST

@@ -18,15 +18,20 @@ WHITE = 0.3
 """The least share of a fix's stated sigma that is new from one end of a chord to the other."""
 
 
+def quantile(values: Floats, share: float) -> float:
+    """As NumPy's, which takes ten times as long on so few values."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
+
+
 def scatter(fixes: Floats, unknown: float = 0.0) -> float:
     """The white part of the fixes' error, from how far they are from lying evenly on lines."""
     steps = np.maximum(np.diff(fixes[:, 0]), 1e-3)
-    if len(fixes) < 6 or np.median(steps) > 2 * SHORTEST:
+    if len(fixes) < 6 or quantile(steps, 0.5) > 2 * SHORTEST:
         return unknown  # Between sparse fixes, the vehicle's own swerves would pass for it.
     kinks = np.diff(np.diff(fixes[:, 1] + 1j * fixes[:, 2]) / steps) * np.minimum(
         steps[1:], steps[:-1]
     )
-    return float(np.quantile(np.abs(kinks), 0.25)) / 1.9
+    return quantile(np.abs(kinks), 0.25) / 1.9
 
 
 def fix_table(positions: list[Position]) -> Floats:

@@ -56,10 +56,12 @@ def _undo_update(core: Core, entry: Any, r: Floats, n: Floats, energy: Floats) -
         r[k] += jacobian[k] * u
         shared[k] -= d / 2 * jacobian[k]
     for i in range(size):
-        if jacobian[i] != 0:
+        weight = jacobian[i]
+        if weight != 0:
             for k in range(size):
-                n[i, k] -= jacobian[i] * shared[k]
-                n[k, i] -= jacobian[i] * shared[k]
+                n[i, k] -= weight * shared[k]
+            for k in range(size):
+                n[k, i] -= weight * shared[k]
 
 
 @kernel
@@ -95,14 +97,16 @@ def _undo_prediction(core: Core, a: Floats, duration: float, r: Floats, n: Float
                 r[j] += weight * work[ODOM, i]
                 for k in range(size):
                     n[j, k] += weight * work[i, k]
-    for k in range(size):
-        mine = n[k]
+    for k in range(DRIVING):
         for i in range(ODOM):
-            work[ODOM, i] = mine[i]
+            work[ODOM, i] = n[k, i]
         for i in range(ODOM):
             weight = work[ODOM, i]
             for j in range(DRIVING):
-                mine[j] += weight * a[i, j]
+                n[k, j] += weight * a[i, j]
+    for k in range(DRIVING, size):
+        for j in range(DRIVING):
+            n[k, j] = n[j, k]
 
 
 @kernel

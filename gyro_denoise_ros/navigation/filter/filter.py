@@ -7,6 +7,7 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from gyro_denoise_ros.navigation.filter import backward, kalman, prediction, strapdown
+from gyro_denoise_ros.navigation.filter.geometry import Vector
 from gyro_denoise_ros.navigation.filter.layout import (
     ATTITUDE,
     CAPACITY,
@@ -122,11 +123,12 @@ class Filter(View):
             self.stopped = self._core["stopped"] = step.stopped
 
     def _update(self, measurement: Measurement, lanes: tuple[int, int]) -> None:
+        name, residual, jacobian, variance, noise, gate, robust = measurement
         square, first, self.speed, self.speed_variance = kalman.update(
-            self._cores, *measurement[1:], *lanes
+            self._cores, residual, jacobian, variance, noise, gate, robust, lanes
         )
-        record = self.innovations[measurement.name]
-        record.newest, record.accepted = square, square <= measurement.gate
+        record = self.innovations[name]
+        record.newest, record.accepted = square, square <= gate
         record.mean += (first * record.accepted - record.mean) / RECORD_MEMORY
         record.acceptance += (record.accepted - record.acceptance) / RECORD_MEMORY
         if record.accepted:
@@ -134,14 +136,13 @@ class Filter(View):
             record.interval, record.time = abs(self.time - record.time), self.time
         else:
             record.rejected += 1
-            self._energy[:, measurement.noise[:2]] += REJECTED_ENERGY
+            self._energy[:, noise[:2]] += REJECTED_ENERGY
 
     def finish_tick(self) -> Smoothed | None:
         """Every few seconds, smooth the log, adapt the noises to what it shows, and empty it."""
         core = self._core
         self._taught.append(self.taught)
-        core["speed_known"] = self._noise.knows_speed(self)
-        logged = kalman.log_speed(self._cores)
+        logged = kalman.log_speed(self._cores, bool(self._noise.knows_speed(self)))
         if len(self._taught) < LOG_TICKS and logged < 0.95 * LOG_ENTRIES:
             return None
         flags, self._taught = np.array(self._taught), []
@@ -223,10 +224,9 @@ class Filter(View):
     def end_test(self) -> None:
         self._core["lanes"], self.testing = 1, False
 
-    def test_error(self) -> tuple[Floats, Floats]:
-        """The self-test's east and north less the filter's, and the covariance that should have."""
-        p = self._core["covariance"][:, :2, :2]
-        return self._core["error"][TEST, :2].copy(), p[TEST] - p[MAIN]
+    def test_error(self) -> tuple[complex, Vector]:
+        """The self-test's place less the filter's, with its two variances and their covariance."""
+        return kalman.test_error(self._cores)
 
     def set_sensor(self, mount: Floats, gyro_gain: float, accel_gain: float) -> None:
         """Its rotation to the vehicle's axes, and factors on its readings."""

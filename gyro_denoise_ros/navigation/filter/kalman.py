@@ -62,15 +62,14 @@ def update(
     noises: tuple[int, int, int],
     gate: float,
     robust: bool,
-    first_lane: int,
-    last_lane: int,
+    lanes: tuple[int, int],
 ) -> tuple[float, float, float, float]:
     """Fuse up to three rows, unless their mean normalised innovation squared is over `gate`.
 
     An infinite variance leaves a row out. Gives that mean, the first row's normalised innovation,
     and then the speed and its variance.
     """
-    core = cores[0]
+    core, (first_lane, last_lane) = cores[0], lanes
     size, shared, rows = core["size"], core["work"][0], len(jacobian)
     square = first = 0.0
     for lane in range(min(last_lane, core["lanes"] - 1), first_lane - 1, -1):
@@ -124,9 +123,10 @@ def _fuse(
     weight = 1 / total
     for i in range(size):
         mine = shared[i]
-        error[i] += mine * weight * innovation
-        for k in range(size):
-            p[i, k] -= weight * (mine * shared[k])
+        if mine != 0:  # The states of an aid that has had no message are tied to no other.
+            error[i] += mine * weight * innovation
+            for k in range(size):
+                p[i, k] -= weight * (mine * shared[k])
     for i in range(ODOM, MOVING):
         for k in range(ODOM, MOVING):
             p[i, k] += weight * (shared[i] * shared[k])
@@ -187,9 +187,10 @@ def inject(core: Core, error: Floats) -> None:
 
 
 @kernel
-def log_speed(cores: Cores) -> int:
+def log_speed(cores: Cores, known: bool) -> int:
     """Mark the speed as something to be smoothed. Gives the log's length."""
     core = cores[0]
+    core["speed_known"] = known
     entry = new_entry(core, PROBE, 0)
     variance = covary(
         core["covariance"][MAIN], core["size"], core["axle_jacobian"][0], entry["first"]
@@ -204,6 +205,14 @@ def project(cores: Cores, lane: int, jacobian: Floats) -> tuple[float, float]:
     core = cores[0]
     variance = covary(core["covariance"][lane], core["size"], jacobian, core["work"][0])
     return -_innovation(core["size"], 0.0, jacobian, core["error"][lane]), variance
+
+
+@kernel
+def test_error(cores: Cores) -> tuple[complex, Vector]:
+    """See `Filter.test_error`."""
+    p, error = cores[0]["covariance"], cores[0]["error"][TEST]
+    east, north = p[TEST, 0, 0] - p[MAIN, 0, 0], p[TEST, 1, 1] - p[MAIN, 1, 1]
+    return complex(error[0], error[1]), (east, north, p[TEST, 1, 0] - p[MAIN, 1, 0])
 
 
 @kernel

@@ -110,7 +110,7 @@ FIXED = CAPACITY - 1
 """In place of a noise's index: a variance that is taken as it is."""
 
 
-class Layout:
+class Layout(dict[Block | Noise, int]):
     """Gives each block its first state, and each noise its index."""
 
     def __init__(self, blocks: Iterable[Block], noises: Iterable[Noise]) -> None:
@@ -123,11 +123,8 @@ class Layout:
         owners = [block for block in self.blocks for _ in block.sigma]
         self.jumping = [i for i, block in enumerate(owners) if block.jumps]
         self.walking = [i for i, block in enumerate(owners) if block.noise and not block.memory]
-        self._indices: dict[Block | Noise, int] = dict(zip(self.blocks, starts, strict=True))
-        self._indices |= {noise: index for index, noise in enumerate(self.noises)}
-
-    def __getitem__(self, declared: Block | Noise) -> int:
-        return self._indices[declared]
+        super().__init__(zip(self.blocks, starts, strict=True))
+        self.update({noise: index for index, noise in enumerate(self.noises)})
 
     def __deepcopy__(self, _: object) -> "Layout":
         return self

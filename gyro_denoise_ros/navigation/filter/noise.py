@@ -9,7 +9,6 @@ import numpy as np
 from gyro_denoise_ros.navigation.filter.geometry import Vector
 from gyro_denoise_ros.navigation.filter.layout import (
     ATTITUDE,
-    GYRO_BIAS,
     POSITION,
     VELOCITY,
     Block,
@@ -86,8 +85,7 @@ class ProcessNoise:
         )
         if view.speed_variance > tuning.unsure**2:
             # A push across the path shows the speed, by the turn rate. That may be mere bias.
-            bias = view.covariance.diagonal()[GYRO_BIAS : GYRO_BIAS + 3].max()
-            across += view.speed_variance * float(bias) * tuning.false_turn * time
+            across += view.speed_variance * view.bias_sigma() ** 2 * tuning.false_turn * time
         slowness = max(tuning.fast * (time - tick.gap) / len(tick.samples), 1.0)
         turn, push = (
             (slowness * tuning.gyro_aliased) ** 2 * time,

@@ -157,11 +157,24 @@ def pose_jacobian(core: Core, rows: Floats) -> None:
 
 
 @kernel
-def write_covariances(
-    cores: Cores, rate_variance: float, scale: float, unmodelled: float, slow: Floats
+def write_slow(
+    cores: Cores,
+    noise: tuple[float, float],
+    widening: tuple[float, float],
+    state: tuple[int, bool, bool],
+    slow: Floats,
+) -> None:
+    """`noise` is one sample's, of rate and of force; `state` is the columns from `MODE` on."""
+    _write_covariances(cores[0], noise[0], widening[0], widening[1], slow)
+    _write_imu_variances(cores[0], noise[0], noise[1], widening[0], slow)
+    slow[MODE], slow[HAS_LATITUDE], slow[HAS_ALTITUDE] = state
+
+
+@kernel
+def _write_covariances(
+    core: Core, rate_variance: float, scale: float, unmodelled: float, slow: Floats
 ) -> None:
     """`scale` times the filter's, plus `unmodelled` m² in the map's plane."""
-    core = cores[0]
     rows = np.zeros((21, CAPACITY))
     sensor = plus(base_velocity(core), cross(take(core["rate"], 0), take(core["base"], 0)), 1.0)
     for i in range(3):
@@ -186,11 +199,10 @@ def write_covariances(
 
 
 @kernel
-def write_imu_variances(
-    cores: Cores, rate_noise: float, force_noise: float, scale: float, slow: Floats
+def _write_imu_variances(
+    core: Core, rate_noise: float, force_noise: float, scale: float, slow: Floats
 ) -> None:
     """`scale` times the filter's variances, plus those of one sample's noise."""
-    core = cores[0]
     p = core["covariance"][MAIN]
     scaling = 0.0
     for i in range(2):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gyro_denoise_ros.navigation.filter import kalman, models
 from gyro_denoise_ros.navigation.filter.geometry import Vector
-from gyro_denoise_ros.navigation.filter.layout import Layout
+from gyro_denoise_ros.navigation.filter.layout import GYRO_BIAS, Layout
 from gyro_denoise_ros.navigation.filter.state import CORE, HISTORY, MAIN, TEST
 from gyro_denoise_ros.navigation.filter.steps import Innovations, Position, Tick
 from gyro_denoise_ros.samples import STANDING, TICK, Floats
@@ -71,6 +71,10 @@ class View:
     def sigma(self, state: int) -> float:
         return math.sqrt(max(self.covariance.item(state, state), 0.0))
 
+    def bias_sigma(self) -> float:
+        """The largest of the gyro's three."""
+        return max(self.sigma(GYRO_BIAS), self.sigma(GYRO_BIAS + 1), self.sigma(GYRO_BIAS + 2))
+
     def variance(self, jacobian: Floats) -> float:
         """Of a prediction."""
         return float(kalman.project(self._cores, MAIN, jacobian)[1])
@@ -90,8 +94,14 @@ class View:
 
     def heading(self) -> float:
         """The yaw of the vehicle's nose in the map."""
-        east, north, _ = self.attitude @ self.mount[0]
+        east, north, _ = self.axis(0)
         return math.atan2(north, east)
+
+    def axis(self, index: int) -> Vector:
+        """The vehicle's forward, left or up axis in the map."""
+        x, y, z = self.mount.tolist()[index]
+        (a, b, c), (d, e, f), (g, h, i) = self.attitude.tolist()
+        return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
     def speed_before(self, age: float) -> float:
         """The forward speed `age` seconds before the last tick closed."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gyro_denoise_ros.navigation.filter.filter import Filter
+from gyro_denoise_ros.navigation.filter.geometry import Vector
 from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.samples import STANDING, Floats
 
@@ -46,7 +47,7 @@ class SelfTest:
         self.passed = 0
         """Tests in this drive whose error was within reason."""
         self._seconds = self._metres = self._disputed = self._excess = 0.0
-        self._result: tuple[Floats, Floats] | None = None
+        self._result: tuple[complex, Vector] | None = None
 
     @property
     def scale(self) -> float:
@@ -82,8 +83,8 @@ class SelfTest:
         if ekf.aided:
             self._disputed *= 1 - min(ekf.tick.duration / TUNING.dispute_memory, 1.0)
         if ekf.testing and fixed:
-            self._result = error, covariance = ekf.test_error()
-            miss, expected = math.hypot(*error), covariance.trace() * self.scale
+            self._result = error, (east, north, _) = ekf.test_error()
+            miss, expected = abs(error), (east + north) * self.scale
             self._excess = miss * (
                 miss**2 > TUNING.steepest * (expected + ekf.sigma(POSITION) ** 2)
             )
@@ -102,13 +103,15 @@ class SelfTest:
             if fixed and ekf.aided:
                 ekf.start_test()
 
-    def _score(self, error: Floats, covariance: Floats) -> None:
-        variances, axes = np.linalg.eigh(covariance)
+    def _score(self, error: complex, covariance: Vector) -> None:
+        east, north, shared = covariance
+        variances, axes = np.linalg.eigh([[east, shared], [shared, north]])
         if variances[1] <= 0:
             return
-        square = float(np.mean((error @ axes) ** 2 / np.maximum(variances, variances[1] / 100)))
+        along = np.array([error.real, error.imag]) @ axes
+        square = float(np.mean(along**2 / np.maximum(variances, variances[1] / 100)))
         self.passed += square < TUNING.steepest * TUNING.prior_scale
         square = min(square, TUNING.steepest * self.scale)
         self.record *= TUNING.memory
         self.record += 1.0, square
-        self.drifts[:] = math.hypot(*error) / self._metres, *self.drifts[:-1]
+        self.drifts[:] = abs(error) / self._metres, *self.drifts[:-1]

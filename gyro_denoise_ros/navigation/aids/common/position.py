@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.filter.layout import (
     ATTITUDE,
@@ -124,9 +125,11 @@ class Positions:
             speed = abs(view.speed) + math.sqrt(view.speed_variance)
             sigma = math.hypot(view.sigma(POSITION), 2 * speed * min(pause, 1e4))
             yield Reset(POSITION, (sigma, sigma, view.sigma(POSITION + 2)))
-        miss, _, _ = self.model(view, position, age)
+        miss, _, rows = self.model(view, position, age)
         plausible = abs(miss) < 3 * position.sigma + TUNING.jitter * abs(view.speed)
-        measurement = self._level(view, position, age, math.inf if plausible else TUNING.gate)
+        measurement = self._level(
+            view, position, miss, rows, math.inf if plausible else TUNING.gate
+        )
         # After an outage, a large innovation is the filter's error and no outlier.
         returning = abs(position.time - self._fused) > 2 * self._patience
         yield measurement._replace(robust=False) if returning else measurement
@@ -136,19 +139,21 @@ class Positions:
             outcome = self._judge(position, miss, pause)
             if outcome is not Outcome.REJECTED:
                 yield from self._inflate(view, position, miss)
-                yield self._level(view, position, age, math.inf)
+                left, _, rows = self.model(view, position, age)
+                yield self._level(view, position, left, rows, math.inf)
         if outcome is not Outcome.REJECTED:
             self._rejected, self._fused = None, position.time
             if not math.isnan(position.height):
                 yield from self._height(view, position, age)
         yield Sighting(position, outcome, abs(miss))
 
-    def _level(self, view: View, position: Position, age: float, gate: float) -> Measurement:
+    def _level(
+        self, view: View, position: Position, miss: complex, rows: Floats, gate: float
+    ) -> Measurement:
         """Along the path and across it, since an error in a stamp is one of the first kind only."""
-        miss, _, rows = self.model(view, position, age)
         layout, nose = self._context.layout, cmath.rect(1.0, view.heading())
         miss /= nose
-        rows = np.array([[nose.real, nose.imag], [-nose.imag, nose.real]]) @ rows[:2]
+        rows = _turned(rows, nose)
         variance = (TUNING.white * position.sigma) ** 2
         variances = variance + (TUNING.stamp_sigma * view.speed) ** 2, variance, SKIP
         noises = layout[ALONG], layout[ACROSS], FIXED
@@ -187,6 +192,16 @@ class Positions:
         yield Measurement("height", residual, rows, variances, (noise,) * 3, 2 * TUNING.gate)
         if view.innovations["height"].accepted:
             self._height_fused = position.time
+
+
+@kernel
+def _turned(rows: Floats, nose: complex) -> Floats:
+    """The rows of east and north, as those along `nose` and across it."""
+    turned = np.empty((2, CAPACITY))
+    for k in range(CAPACITY):
+        column = complex(rows[0, k], rows[1, k]) * nose.conjugate()
+        turned[0, k], turned[1, k] = column.real, column.imag
+    return turned
 
 
 def fix_delay(view: View) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common.speed import speed_measurement
 from gyro_denoise_ros.navigation.aids.echo.template import REACH, SLOWEST, Template, band_of
-from gyro_denoise_ros.navigation.aids.echo.trust import Trust
+from gyro_denoise_ros.navigation.aids.echo.trust import Trust, posterior
 from gyro_denoise_ros.navigation.aids.echo.vibration import (
     BINS,
     EAR,
@@ -19,7 +19,6 @@ from gyro_denoise_ros.navigation.aids.echo.vibration import (
     STEP,
     Singles,
     correlate,
-    follow,
     listen,
 )
 from gyro_denoise_ros.navigation.aids.echo.whitener import Whitener
@@ -96,10 +95,9 @@ class Echo(Aid):
 
     def measure(self, view: View) -> Iterator[Step]:
         ear, epoch, tick = self._ear, self._epoch, view.tick
-        fresh = listen(ear, tick.samples, self._lessons, epoch.samples)
         change = math.copysign(1.0, view.speed) * (view.gained[-1] - view.gained[-2])
         speed = epoch.last_speed + change if epoch.ticks else view.speed
-        follow(ear, speed, change)
+        fresh = listen(ear, tick.samples, speed, change, self._lessons, epoch.samples)
         if tick.gap:
             self.interrupt()
         elif speed < SLOWEST:
@@ -161,14 +159,8 @@ class Echo(Aid):
         reach = min(max(math.ceil(needed / STEP), EXAM_REACH), REACH)
         scores = self._template.score(band, period, epoch.sums, epoch.counts, reach)
         epoch.scores = scores[reach - EXAM_REACH : reach + EXAM_REACH + 1]
-        offsets = epoch.last_speed - expected + mean_speed * _GROWTH[REACH - reach :][: len(scores)]
-        belief = np.exp(offsets**2 / (-2 * prior))
-        belief *= (offsets + expected - epoch.last_speed + mean_speed) * STEP
-        belief /= max(math.sqrt(2 * math.pi * prior), float(belief.sum()))
-        extra = belief * (self._trust.likelihood(band, scores) - 1)
-        total = 1 + float(extra.sum())
-        mean = float(extra @ offsets) / total
-        variance = (prior + float(extra @ offsets**2)) / total - mean**2
+        likelihood = self._trust.likelihood(band, scores)
+        mean, variance = posterior(likelihood, epoch.last_speed - expected, mean_speed, prior)
         shrink = min(max(1 - variance / prior, -0.5), 0.9)
         shrink = math.copysign(max(abs(shrink), 1e-3), shrink)
         self._speed = expected + mean
@@ -180,6 +172,3 @@ class Echo(Aid):
 
     def report(self, view: View) -> Report:
         return Report(self._trust.newest, {"echo": self._speed})
-
-
-_GROWTH = np.expm1(np.arange(-REACH, REACH + 1) * STEP)

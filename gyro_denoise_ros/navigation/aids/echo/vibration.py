@@ -48,12 +48,21 @@ EAR = np.dtype(
 
 
 @kernel(fastmath=True, error_model="numpy")
-def listen(ears: NDArray[np.void], samples: Floats, lessons: Floats, filled: int) -> int:
+def listen(
+    ears: NDArray[np.void],
+    samples: Floats,
+    speed: float,
+    change: float,
+    lessons: Floats,
+    filled: int,
+) -> int:
     """Whiten the new samples. Each is also written to the next free row of `lessons`, if any.
 
-    Gives the number of whitened samples.
+    `speed` is this tick's, and `change` is what the IMU alone saw of that. Gives the number of
+    whitened samples.
     """
     ear = ears[0]
+    _follow(ear["speeds"], speed, change)
     fresh = 0
     for sample in samples:
         if ear["steps"] < 20 or sample[CHANNELS] < 3 * ear["step"]:
@@ -105,10 +114,7 @@ def _whiten(ear: np.void) -> float:
 
 
 @kernel
-def follow(ears: NDArray[np.void], speed: float, change: float) -> None:
-    """Note this tick's speed, and that the IMU alone saw it change by this much."""
-    ear = ears[0]
-    speeds = ear["speeds"]
+def _follow(speeds: Floats, speed: float, change: float) -> None:
     correction = speed - change - speeds[0]
     for k in range(PAST_TICKS - 1, 0, -1):
         speeds[k] = speeds[k - 1] + correction
