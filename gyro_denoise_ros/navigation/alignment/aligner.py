@@ -83,7 +83,9 @@ class Aligner:
         self.unaligned_for = self.fix_scatter = 0.0
         self._health, self._axes = health, AxesFinder()
         self._next = self._toppled = self._failed_for = 0.0
-        self._settled = self._told = self._unread = self._pulled_away = False
+        self._confirmed_for = 0.0
+        """Seconds for which an aligned and untroubled filter needs no fit."""
+        self._told = self._unread = self._pulled_away = False
 
     def tell(self, tf: Mounting) -> None:
         self._told |= tf.imu_orientation != (self.tf and self.tf.imu_orientation)
@@ -113,6 +115,7 @@ class Aligner:
         self._unread |= bool(fusion.sightings)
         fusion.sightings = []
         self._next -= tick.duration
+        self._confirmed_for -= tick.duration
         if _needs_guess(fusion):
             known = ekf.taught and fusion.running
             speed, rate = (
@@ -177,7 +180,7 @@ class Aligner:
     def _from_fixes(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
         ekf, trouble = fusion.filter, fusion.monitor.trouble_began()
         self._unread, self._next = False, TUNING.pause
-        if ekf.aligned and self._settled and trouble is None:
+        if ekf.aligned and self._confirmed_for > 0 and trouble is None:
             return None
         fit = None
         for since in (trouble - 2 * TUNING.patience, -math.inf) if trouble else (-math.inf,):
@@ -229,7 +232,9 @@ class Aligner:
             if not fusion.forward_known and fit.sensor[1:3] == ekf.gains:
                 return proposal._replace(margin=-TUNING.better / 3)
             return proposal._replace(margin=0.0 if same else TUNING.better / 3)
-        self._settled = fit.decisive and len(self.window) == TICKS
+        # Until half of the window is new, another fit would only say the same.
+        lasting = math.inf if fit.decisive else TICKS * TICK / 2
+        self._confirmed_for = lasting if len(self.window) == TICKS else 0.0
         return None
 
     def _recent(self, since: float) -> tuple[list[Interval], Floats]:
