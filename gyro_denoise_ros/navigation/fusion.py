@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from gyro_denoise_ros.navigation.aid import Aid, Context, Role
 from gyro_denoise_ros.navigation.aids import aid_types
-from gyro_denoise_ros.navigation.filter.filter import BOTH_LANES, MAIN_LANE, TEST_LANE, Filter
+from gyro_denoise_ros.navigation.filter.estimate import BOTH_LANES, MAIN_LANE, TEST_LANE
+from gyro_denoise_ros.navigation.filter.filter import Filter
 from gyro_denoise_ros.navigation.filter.layout import (
     ACCEL_BIAS,
     ACROSS_NOISE,
