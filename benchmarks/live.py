@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from gyro_denoise_ros.nodes.trial.listener import Listener
 from gyro_denoise_ros.nodes.trial.player import SETTLING, Player
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.inputs import Sent, input_messages
-from gyro_denoise_ros.recordings.simulator import ImuModel, Scenario, simulate
+from gyro_denoise_ros.recordings.simulator import ImuModel, Leg, Scenario, simulate
 
 RAW = relay.TOPICS[0]
 LEARNING = 100.0
@@ -48,6 +48,12 @@ COMPOSED = _executables("deadreckon")
 SEPARATE = _executables("denoiser_node", "speednet_node", "ekf_node")
 
 
+def saving(folder: Path) -> Layout:
+    """It writes its calibration every second, which is as often as it can be told to."""
+    settings = "-p", f"calibration_file:={folder / 'calibration'}", "-p", "calibration_period:=1.0"
+    return Layout([[*COMPOSED.commands[0], "--ros-args", *settings]])
+
+
 @dataclass(frozen=True)
 class Load:
     """What a layout cost while it was fed in real time."""
@@ -59,13 +65,30 @@ class Load:
     sent: int
     first_mb: float
     last_mb: float
+    modes: list[str]
+    """The filter's, once a second."""
 
 
-def drive(rate: float, seconds: float) -> tuple[list[Sent], list[Sent]]:
-    """The learning part and the measured part, whose second half is in a tunnel."""
+Drive = tuple[list[Sent], list[Sent]]
+"""The part that is played fast, and the part that is measured."""
+
+
+def drive(rate: float, seconds: float, phase: int = 0) -> Drive:
+    """The second half of the measured part is in a tunnel."""
     tunnel = LEARNING + seconds / 2, seconds
-    scenario = Scenario(1, LEARNING + seconds, imu=ImuModel(rate=rate), tunnels=[tunnel])
-    simulated = simulate(scenario)
+    return _parts(Scenario(1, LEARNING + seconds, imu=ImuModel(rate=rate), tunnels=[tunnel]), phase)
+
+
+def pulling_away(rate: float, seconds: float, phase: int) -> Drive:
+    """After a long wait, so that aligning runs the filter again over all the past that it keeps."""
+    legs = Leg(LEARNING, 0.0), Leg(seconds, 10.0)
+    return _parts(Scenario(1, legs=legs, imu=ImuModel(rate=rate)), phase)
+
+
+def _parts(scenario: Scenario, phase: int) -> Drive:
+    """It starts `phase` samples late, which decides whether a pose must wait for a tick."""
+    late_ns = round(phase * 1e9 / scenario.imu.rate)
+    simulated = simulate(replace(scenario, start_ns=scenario.start_ns + late_ns))
     messages = list(input_messages(Recording(simulated.imu, simulated.aids)))
     learning = list(takewhile(lambda m: m[2] < messages[0][2] + LEARNING * 1e9, messages))
     return learning, messages[len(learning) :]
@@ -86,17 +109,18 @@ def load(layout: Layout, learning: list[Sent], measured: list[Sent]) -> Load:
         time.sleep(SETTLING)
         if layout is not RELAYS:
             player.play(learning, LEARNING_RATE * LEARNING / len(learning))
-        before = _settled_count(listener, last)
+        before, reports = _settled_count(listener, last), len(listener.payloads["/diagnostics"])
         publish, publisher.publish = publisher.publish, noting
         cpu, memory, start = list(map(_cpu, processes)), _megabytes(processes), time.monotonic()
         sent = player.play(measured, 1.0)
         seconds = time.monotonic() - start
         shares = [100 * (_cpu(p) - was) / seconds for p, was in zip(processes, cpu, strict=True)]
         final_memory = _megabytes(processes)
+        modes = [report["mode"] for report in _ekf_reports(listener, reports)]
         lost = sent - (_settled_count(listener, last) - before)
     heard = zip(map(stamp_of, listener.payloads[last]), listener.received_ns[last], strict=True)
     delays = [(received - sent_ns[stamp]) / 1e6 for stamp, received in heard if stamp in sent_ns]
-    return Load(shares, delays, lost, sent, memory, final_memory)
+    return Load(shares, delays, lost, sent, memory, final_memory, modes)
 
 
 def first_output(layout: Layout, messages: Iterable[Sent]) -> float:
@@ -107,6 +131,11 @@ def first_output(layout: Layout, messages: Iterable[Sent]) -> float:
     return (heard_ns[0] - start_ns) / 1e9
 
 
+def _ekf_reports(listener: Listener, first: int) -> list[dict[str, str]]:
+    statuses = [array.status[0] for array in listener.messages("/diagnostics", slice(first, None))]
+    return [{pair.key: pair.value for pair in s.values} for s in statuses if s.name == "ekf"]
+
+
 def _settled_count(listener: Listener, last: str) -> int:
     """The samples that have come through: the relays' outputs, or the ekf node's own count."""
     if last != "odom":
@@ -115,9 +144,7 @@ def _settled_count(listener: Listener, last: str) -> int:
     counts = [-2, -1]
     while counts[-1] != counts[-2]:
         time.sleep(1.2 * REPORT_PERIOD)
-        statuses = [array.status[0] for array in listener.messages("/diagnostics", slice(-9, None))]
-        ekf = [status for status in statuses if status.name == "ekf"][-1]
-        counts += [int(pair.value) for pair in ekf.values if pair.key == "imu_samples"]
+        counts.append(int(_ekf_reports(listener, -9)[-1]["imu_samples"]))
     return counts[-1]
 
 
@@ -137,7 +164,8 @@ def _started(layout: Layout) -> Iterator[tuple[Player, Listener, list[psutil.Pro
 
 
 def _cpu(process: psutil.Process) -> float:
-    return sum(process.cpu_times()[:2])
+    """From its CPU-time clock, as `clock_getcpuclockid` names it. /proc counts only in 10 ms."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def _megabytes(processes: Iterable[psutil.Process]) -> float:

@@ -26,11 +26,13 @@ DRIVES = {"3 min drive": 180.0, "15 min drive": 900.0}
 RESTS = {"6,000 samples": 6_000, "1,000,000 samples": 1_000_000}
 COLUMNS = "--time t --gyro wx wy wz --accel ax ay az"
 UNITS = "--time-unit s --gyro-unit rad/s --accel-unit m/s^2"
+REPLAYS = {
+    "`replay` to `.csv`": "replay --out out.csv",
+    "`replay` to a bag": "replay --out out",
+    "`replay --smooth` to `.csv`": "replay --smooth --out out.csv",
+}
 ON_DRIVES = {
     "check": "",
-    "replay": "--out out.csv",
-    "replay to a bag": "--out out",
-    "replay --smooth": "--out out.csv",
     "evaluate": "--jobs 1",
     "evaluate --report": "out.html --jobs 1",
     "denoise": "--out out.csv",
@@ -65,6 +67,13 @@ def cost(command: list[str], folder: Path, **environment: str) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, peak)
 
 
+def replays(folder: Path, bag: Path | None) -> dict[str, list[str]]:
+    """The commands that go through one bag, the baseline first."""
+    name = str(bag.resolve()) if bag else _drive(folder, max(DRIVES.values()))
+    commands = {title: [PROGRAM, *words.split(), name] for title, words in REPLAYS.items()}
+    return {"Decoding alone": [sys.executable, DECODE, name], **commands}
+
+
 def subcommands(folder: Path) -> Iterator[tuple[str, str, Cost, Cost | None]]:
     """The command, its input, its cost and the cost of its baseline."""
 
@@ -79,8 +88,7 @@ def subcommands(folder: Path) -> Iterator[tuple[str, str, Cost, Cost | None]]:
     bags = {size: _drive(folder, seconds) for size, seconds in DRIVES.items()}
     for command, options in ON_DRIVES.items():
         for size, bag in bags.items():
-            words = f"{command.removesuffix(' to a bag')} {options} {bag}"
-            yield command, size, run(words), python(DECODE, bag)
+            yield command, size, run(f"{command} {options} {bag}"), python(DECODE, bag)
     size, bag = next(iter(bags.items()))
     search = "search --cells 1 --steps 5"
     yield search, size, run(f"{search} --out cell.onnx {bag}"), python(DECODE, bag)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,32 +12,71 @@ from tempfile import TemporaryDirectory
 import live
 import numpy as np
 import offline
-from tables import Row, show
+from tables import Row, median_and_range, show
 
+from gyro_denoise_ros.navigation.calibration import load_calibration
 from gyro_denoise_ros.nodes.trial import isolate
 
-ROUNDS, STARTS = 3, 9
+ROUNDS, STARTS = 5, 9
 SECONDS, SOAK_SECONDS = 10.0, 600.0
+ALIGNING = "The same, while it aligns"
 
 
-def nodes() -> Iterator[Row]:
-    yield "At 200 Hz", "CPU, % of a core", "Of the relays'", "Median, ms", "99th pct, ms", "Lost"
-    drive = live.drive(200.0, SECONDS)
-    layouts = {
-        "Three empty relays": live.RELAYS,
-        "`deadreckon`, `odom` subscribed": replace(live.COMPOSED, subscribed=("odom",)),
-        "`deadreckon`, every output subscribed": live.COMPOSED,
-        "`denoiser_node` + `speednet_node` + `ekf_node`": live.SEPARATE,
-    }
-    # In turns, so that a change in the machine's pace touches all alike.
-    rounds = [[live.load(layout, *drive) for layout in layouts.values()] for _ in range(ROUNDS)]
-    baseline = np.mean([sum(relays.cpu) for relays, *_ in rounds])
-    for name, *loads in zip(layouts, *rounds, strict=True):
-        cpu = np.mean([load.cpu for load in loads], axis=0)
-        shares = " + ".join(f"{share:.1f}" for share in cpu), f"{cpu.sum() / baseline:.2f}"
-        delays = np.percentile(np.concatenate([load.delays_ms for load in loads]), [50, 99])
-        lost = sum(load.lost for load in loads)
-        yield name, *shares, *(f"{delay:.2f}" for delay in delays), str(lost)
+def nodes(rounds: int, *, composed: bool) -> Iterator[Row]:
+    """Each ratio is to the relays of its own round, since a machine's pace changes."""
+
+    def loads(folder: Path, phase: int) -> dict[str, live.Load]:
+        drive = live.drive(200.0, SECONDS, phase)
+        cases = {"Three empty relays": (live.RELAYS, drive)}
+        if composed:
+            cases |= {
+                "`odom` subscribed": (replace(live.COMPOSED, subscribed=("odom",)), drive),
+                "Every output subscribed": (live.COMPOSED, drive),
+                "The same, saving every second": (live.saving(folder), drive),
+                ALIGNING: (live.COMPOSED, live.pulling_away(200.0, SECONDS, phase)),
+            }
+        else:
+            cases["`composed:=false`, every output subscribed"] = live.SEPARATE, drive
+        found = {name: live.load(layout, *parts) for name, (layout, parts) in cases.items()}
+        if composed and not {"aligning", "aided"} <= set(found[ALIGNING].modes):
+            sys.exit(f"the filter did not align while it was timed: {found[ALIGNING].modes}")
+        if composed and not load_calibration(folder / "calibration").parts:
+            sys.exit("the node had learned nothing to save")
+        return found
+
+    cpu, tail = ("CPU, % of a core", "Over the relays'"), ("99th pct, ms", "Over the relays'")
+    yield "At 200 Hz", *cpu, "Median, ms", *tail, "Longest, ms", "Lost"
+    results = []
+    for number in range(rounds):
+        with TemporaryDirectory() as folder:
+            results.append(loads(Path(folder), number))
+    cpus = np.array([[sum(load.cpu) for load in each.values()] for each in results]).T
+    delays = np.array(
+        [[np.percentile(x.delays_ms, [50, 99, 100]) for x in each.values()] for each in results]
+    ).T
+    for name, share, middle, late, longest in zip(results[0], cpus, *delays, strict=True):
+        yield (
+            name,
+            f"{np.median(share):.1f}",
+            median_and_range(share / cpus[0]),
+            f"{np.median(middle):.2f}",
+            f"{np.median(late):.2f}",
+            median_and_range(late / delays[1, 0]),
+            median_and_range(longest, 1),
+            str(sum(each[name].lost for each in results)),
+        )
+
+
+def replays(rounds: int, bag: Path | None) -> Iterator[Row]:
+    yield bag.name if bag else "15 min drive", "CPU, s", "Over decoding's", "Peak MB"
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        commands = offline.replays(folder, bag)
+        # The first round only fills the caches of bytecode and kernels.
+        costs = [[offline.cost(c, folder) for c in commands.values()] for _ in range(rounds + 1)]
+    cpus, peaks = np.array([[(cost.cpu, cost.peak) for cost in each] for each in costs[1:]]).T
+    for title, cpu, peak in zip(commands, cpus, peaks, strict=True):
+        yield title, median_and_range(cpu), median_and_range(cpu / cpus[0]), f"{peak.max():.0f}"
 
 
 def fastest_imu(seconds: float) -> Iterator[Row]:
@@ -71,12 +111,17 @@ def subcommands() -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soak", action="store_true", help="run at 1000 Hz for ten minutes")
-    parser.add_argument("--only", action="append", choices=["200", "1000", "start", "offline"])
+    choices = "200", "split", "1000", "start", "replay", "offline"
+    parser.add_argument("--only", action="append", choices=choices, help="a table; may be repeated")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of 200, split and replay")
+    parser.add_argument("--bag", type=Path, help="to replay, in place of a simulated drive")
     args = parser.parse_args()
     tables = {
-        "200": nodes(),
+        "200": nodes(args.rounds, composed=True),
+        "split": nodes(args.rounds, composed=False),
         "1000": fastest_imu(SOAK_SECONDS if args.soak else SECONDS),
         "start": start_up(),
+        "replay": replays(args.rounds, args.bag),
         "offline": subcommands(),
     }
     isolate()
