@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -28,7 +29,9 @@ RAW = relay.TOPICS[0]
 LEARNING = 100.0
 """Seconds of driving, played fast, after which every part of the filter is at work."""
 LEARNING_RATE = 4000.0
-"""Samples a second."""
+"""Samples a second, at most."""
+LESSON = 1000
+"""Messages, after which the nodes are waited for. Their queue takes many more."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ def load(layout: Layout, learning: list[Sent], measured: list[Sent]) -> Load:
         wait_until(lambda: publisher.get_subscription_count() >= len(processes), 60)
         time.sleep(SETTLING)
         if layout is not RELAYS:
-            player.play(learning, LEARNING_RATE * LEARNING / len(learning))
+            _teach(player, listener, learning)
         before, reports = _settled_count(listener, last), len(listener.payloads["/diagnostics"])
         publish, publisher.publish = publisher.publish, noting
         cpu, memory, start = list(map(_cpu, processes)), _megabytes(processes), time.monotonic()
@@ -129,6 +132,18 @@ def first_output(layout: Layout, messages: Iterable[Sent]) -> float:
         start_ns, heard_ns = time.time_ns(), listener.received_ns[layout.subscribed[0]]
         player.play(takewhile(lambda _: not heard_ns, messages), 1.0)
     return (heard_ns[0] - start_ns) / 1e9
+
+
+def _teach(player: Player, listener: Listener, learning: list[Sent]) -> None:
+    poses = listener.payloads["odom"]
+
+    def has_reached(stamp_ns: int) -> bool:
+        return bool(poses) and stamp_of(poses[-1]) > stamp_ns - 200_000_000
+
+    for start in range(0, len(learning), LESSON):
+        lesson = learning[start : start + LESSON]
+        player.play(lesson, LEARNING_RATE * LEARNING / len(learning))
+        wait_until(partial(has_reached, stamp_of(lesson[-1][3])), 10)
 
 
 def _ekf_reports(listener: Listener, first: int) -> list[dict[str, str]]:
