@@ -25,10 +25,6 @@ class Tuning:
     """m/s in each tick, until the data say otherwise."""
     share: float = 0.01
     """Of the speed: passing angles between the body and its path."""
-    cornering: float = 0.03
-    """m/s per m/s²: side slip that no state holds."""
-    swing: float = 0.5
-    """m: the sigma of the point about which the body rocks."""
     bounce: float = 0.3
     """Seconds of the vertical vibration that add up to a velocity."""
     strain_memory: float = 2.0
@@ -86,11 +82,9 @@ class Constraints(Aid):
 
     def model(self, view: View) -> Measurement:
         speed, left, up = view.axle.tolist()
-        roll_rate, pitch_rate, yaw_rate = view.tick.rate
         self._shake += (view.tick.accel_shake[2] - self._shake) / min(view.ticks, 30)
         both = TUNING.sigma**2 + (TUNING.share * speed) ** 2 + TUNING.bounce * self._shake
-        side = both + (TUNING.swing * roll_rate) ** 2 + (TUNING.cornering * speed * yaw_rate) ** 2
-        variances = SKIP, side, both + (TUNING.swing * pitch_rate) ** 2
+        variances = SKIP, both, both
         return Measurement(
             "constraints", (0.0, -left, -up), view.axle_rows, variances, self._noises
         )

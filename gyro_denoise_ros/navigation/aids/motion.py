@@ -27,8 +27,6 @@ class Tuning:
     """Of the usual speed: no driver is steadier."""
     period: int = 5
     """Ticks between measurements."""
-    white: float = 1.0
-    """Of the variance within a stretch, what is new at each of them."""
     margin: float = 3.0
     """On the variances: tomorrow's driving is not quite today's."""
 
@@ -75,11 +73,11 @@ class Motion(Aid):
             yield self.model(view)
 
     def model(self, view: View) -> Measurement:
-        usual, variances = 0.0, (TUNING.unknown_sigma**2,) * 3
+        usual, variances = 0.0, [TUNING.unknown_sigma**2] * 3
         if self._errors.count >= 2:
             usual = self._usual.item()
             least = (TUNING.least_share * usual) ** 2 + 1e-4
-            variances = tuple(TUNING.margin * each + least for each in self._errors.variances())
+            variances = [TUNING.margin * each + least for each in self._errors.variances()]
         (slow, passing, within), layout = variances, self.context.layout
         errors = {layout[DEPARTURE]: math.sqrt(slow), layout[SURGE]: math.sqrt(passing + within)}
-        return speed_measurement(view, "motion", usual - view.speed, errors, TUNING.white * within)
+        return speed_measurement(view, "motion", usual - view.speed, errors, within)

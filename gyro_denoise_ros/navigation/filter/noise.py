@@ -31,9 +31,6 @@ class Tuning:
     accel_aliased: float = 0.08
     fast: float = 70.0
     """Hz. Below this the shares grow, as more of the vibration lies beyond the Nyquist limit."""
-    gyro_share: float = 0.001
-    """Of the turn rate, in √s: scale errors that no state holds."""
-    accel_share: float = 0.01
     rounding: float = 0.2
     """√s: what a gyro's coarse steps or dead band lose."""
     unsure: float = 1.5
@@ -78,11 +75,8 @@ class ProcessNoise:
         tick, tuning = view.tick, TUNING
         time = tick.duration
         self._coarseness += min(time, 1.0) * (tick.coarseness - self._coarseness)
-        gyro = (tuning.gyro_share * math.hypot(*tick.rate)) ** 2
-        gyro = time * (gyro + self._gyro + (tuning.rounding * self._coarseness) ** 2)
-        accel = across = time * (
-            self._accel + (tuning.accel_share * math.hypot(*tick.acceleration)) ** 2
-        )
+        gyro = time * (self._gyro + (tuning.rounding * self._coarseness) ** 2)
+        accel = across = time * self._accel
         if view.speed_variance > tuning.unsure**2:
             # A push across the path shows the speed, by the turn rate. That may be mere bias.
             across += view.speed_variance * view.bias_sigma() ** 2 * tuning.false_turn * time

@@ -13,11 +13,11 @@ from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common.speed import Errors, speed_measurement
 from gyro_denoise_ros.navigation.aids.speednet.bands import follow_bands, new_bank
 from gyro_denoise_ros.navigation.aids.speednet.head import NET_SPEED, ONE, TERMS, VIBRATION, Head
-from gyro_denoise_ros.navigation.filter.layout import VELOCITY, Block
+from gyro_denoise_ros.navigation.filter.layout import Block
 from gyro_denoise_ros.navigation.filter.state import LOG_TICKS
-from gyro_denoise_ros.navigation.filter.steps import Inflation, Smoothed, Step
+from gyro_denoise_ros.navigation.filter.steps import Smoothed, Step
 from gyro_denoise_ros.navigation.filter.view import View
-from gyro_denoise_ros.samples import FASTEST_REVERSE, FEATURES, STANDING, TICK, Floats, NetOutputs
+from gyro_denoise_ros.samples import FEATURES, STANDING, TICK, Floats, NetOutputs
 from gyro_denoise_ros.speed.speednet import model_path
 
 
@@ -33,12 +33,8 @@ class Tuning:
     """A leverage, or a multiple of the network's usual variance, beyond which variance grows."""
     margin: float = 1.5
     """On the examined variances: an outage lasts longer than the wait for an exam."""
-    surest: float = 8.0
-    """The most log odds that the filter has for reversing."""
     ambiguity: float = 4.0
     """Measurements for which an uncertain direction stays uncertain."""
-    dissent: float = 2.5
-    """Sigmas of lasting error, beyond which it may be the filter that is wrong."""
 
 
 TUNING = Tuning()
@@ -104,7 +100,7 @@ class SpeedNetAid(Aid):
         )
         self._usual = view.usual_speed.item(0)
         speed, slow, white = self._estimate(outputs)
-        odds = self._forward_odds(view, speed)
+        odds = self._forward_odds(view)
         self.speed, self.variance = math.copysign(speed, odds), slow + white / 4
         self._stopped_ticks = self._stopped_ticks + 1 if view.stopped else 0
         if view.ticks % LESSON_TICKS == 0 and self._stopped_ticks < LOG_TICKS / 3:
@@ -116,9 +112,6 @@ class SpeedNetAid(Aid):
             yield speed_measurement(
                 view, "speednet", residual, {state: sign * math.sqrt(slow)}, white
             )
-            if not view.taught and abs(view.x.item(state)) > TUNING.dissent:
-                # The IMU's speed has left all that this vehicle's shaking has ever meant.
-                yield Inflation(VELOCITY, (math.sqrt(slow) / 3, 0.0, 0.0))
 
     def _estimate(self, outputs: NetOutputs) -> tuple[float, float, float]:
         """The unsigned speed, and the variances of its lasting and its passing error."""
@@ -137,12 +130,12 @@ class SpeedNetAid(Aid):
         """Errors are taken to be in proportion to this."""
         return speed + self._usual + STANDING
 
-    def _forward_odds(self, view: View, speed: float) -> float:
+    def _forward_odds(self, view: View) -> float:
         """The push at each start gives the filter the sign; failing that, habit does."""
         offset, variance = view.unaided(view.axle_rows[0])
         habit = math.log(self._habits.item(0) / self._habits.item(1))
         own = 1.7 * (view.speed + offset) / math.sqrt(variance)
-        return max(own, -TUNING.surest) + min(habit, 4.0) + max(speed - FASTEST_REVERSE, 0.0) ** 2
+        return own + min(habit, 4.0)
 
     def learn(self, smoothed: Smoothed) -> None:
         known, first = smoothed.taught, smoothed.first_tick
