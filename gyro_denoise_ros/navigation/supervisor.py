@@ -119,10 +119,11 @@ class Supervisor:
             self._step(rival, interval.summary[TIME], interval.messages)
             rival.sightings = []
         since = (intervals[0].summary[TIME] + intervals[-1].summary[TIME]) / 2
-        if (
-            proposal.margin == -math.inf
-            or old.monitor.misfit(since) - rival.monitor.misfit(since) > proposal.margin
-        ):
+        better = old.monitor.misfit(since) - rival.monitor.misfit(since) > proposal.margin
+        sound = (rival.monitor.trouble_began() or -math.inf) < since and agree(
+            rival.sensor, proposal.sensor, math.pi
+        )
+        if proposal.margin == -math.inf or (better and sound):
             self._adopt(rival, forgotten=known is None)
 
     def _knowledge(self, proposal: Proposal) -> Calibration | None:

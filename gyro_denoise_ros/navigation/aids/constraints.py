@@ -1,4 +1,4 @@
-"""Wheels roll: the non-steering axle moves neither sideways nor up, on near-level ground."""
+"""Wheels roll: the non-steering axle moves neither sideways nor up."""
 
 import math
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from gyro_denoise_ros.navigation.filter.view import View
 class Tuning:
     sigma: float = 0.1
     """m/s in each tick, until the data say otherwise."""
-    share: float = 0.01
+    share: float = 0.004
     """Of the speed: passing angles between the body and its path."""
     bounce: float = 0.3
     """Seconds of the vertical vibration that add up to a velocity."""
@@ -35,10 +35,8 @@ class Tuning:
     """Sigmas, beyond which a tick is a skid or a knock, and is not fused."""
     knock: float = 0.1
     """rad: the least sigma of that turn."""
-    slope: float = 0.4
-    """rad, each second: a slope of 5 % that lasts half a minute, as if it were white."""
-    floor: float = 0.05
-    """Likewise, where only the wheels teach: nothing else then tells a climb from the mounting."""
+    slope: float = 0.05
+    """rad, each second. With wheels alone, nothing else tells a climb from the mounting."""
 
 
 TUNING = Tuning()
@@ -77,8 +75,8 @@ class Constraints(Aid):
             yield Inflation(VELOCITY, (TUNING.knock * abs(view.speed),) * 3)
         if not gated or not self._strain:
             yield measurement
-        if view.ticks % 10 == 0:
-            yield level_ground(view, TUNING.floor if view.taught and not view.fix else TUNING.slope)
+        if view.ticks % 10 == 0 and view.taught and not view.fix:
+            yield level_ground(view, TUNING.slope)
 
     def model(self, view: View) -> Measurement:
         speed, left, up = view.axle.tolist()

@@ -27,7 +27,7 @@ class Tuning:
     """Of the usual speed: no driver is steadier."""
     period: int = 5
     """Ticks between measurements."""
-    margin: float = 3.0
+    margin: float = 5.0
     """On the variances: tomorrow's driving is not quite today's."""
 
 

@@ -43,8 +43,8 @@ class Tuning:
     """Of the usual speed: in hindsight, anything slower that may be zero was standing."""
     probation: float = 1.0
     """Seconds in which that chance fades."""
-    insistence: float = 3.0
-    """Seconds of stillness that outweigh a filter; and without stops, after one was disproved."""
+    settling: float = 3.0
+    """Seconds in which a stop settles; and without stops, after one was disproved."""
 
 
 TUNING = Tuning()
@@ -95,7 +95,7 @@ class Stops(Aid):
         tick, was_standing = view.tick, self._standing
         gyro_sway, accel_sway, shake = self._weigh(view)
         disproved = self._stopped and not view.stopped
-        self._barred_for = TUNING.insistence if disproved else self._barred_for - tick.duration
+        self._barred_for = TUNING.settling if disproved else self._barred_for - tick.duration
         needed = -TUNING.hysteresis if was_standing else TUNING.hysteresis
         still = self.odds > needed and self._ticks >= WINDOW and self._barred_for <= 0
         still = still and not self._is_pushed(view)
@@ -106,8 +106,6 @@ class Stops(Aid):
         self._usual = min(view.usual_speed.item(0), 7.0)
         rolling = TUNING.rolling * self._usual * self._youth
         if self._standing:
-            if not was_standing and view.surely_moves():
-                yield Inflation(VELOCITY, (view.speed, 0.0, 0.0))
             yield self.velocity_model(view, TUNING.sigma**2 + (0.2 * accel_sway) ** 2 + rolling**2)
             self._youth *= math.exp(-tick.duration / TUNING.probation)
             ticks = self._idle[1] = min(self._idle[1] + 1, IDLE_MEMORY)
@@ -172,19 +170,13 @@ class Stops(Aid):
         return sways
 
     def _may_stand(self, view: View) -> bool:
-        """The IMU's odds against the filter's, as it would be without fixes if it has none."""
+        """The IMU's odds against the filter's."""
         sigmas = max(abs(view.speed) - TUNING.sigma, 0.0) / math.sqrt(view.speed_variance)
-        if (
-            self._still_for > TUNING.insistence
-            and self.odds > 3 * TUNING.hysteresis
-            and not view.taught
-        ):
-            sigmas /= 3
         return sigmas < 3 and self.odds - sigmas**2 / 2 > TUNING.hysteresis
 
     def _is_rocked(self, view: View, shake: float) -> bool:
         """A body that sways, but gathers no speed and shakes no more than at idle, has not left."""
-        if self._still_for < TUNING.insistence or self._barred_for > 0:
+        if self._still_for < TUNING.settling or self._barred_for > 0:
             return False
         gathered = abs(view.gained[-1] - view.gained[-1 - WINDOW]) / (WINDOW * TICK)
         return gathered < TUNING.push / 2 and shake < self._idle.item(0) + TUNING.idling

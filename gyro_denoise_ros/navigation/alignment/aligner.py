@@ -183,7 +183,10 @@ class Aligner:
         if ekf.aligned and self._confirmed_for > 0 and trouble is None:
             return None
         fit = None
-        for since in (trouble - 2 * TUNING.patience, -math.inf) if trouble else (-math.inf,):
+        knocked = fusion.monitor.strains  # Then what came before says nothing of the mounting.
+        for since in (
+            (trouble - 2 * TUNING.patience, -math.inf) if trouble and knocked else (-math.inf,)
+        ):
             intervals, table = self._recent(since)
             sightings = [each for interval in intervals for each in interval.sightings]
             positions = [

@@ -116,7 +116,8 @@ class Filter(Estimate):
         np.add.at(
             energy[0],
             core["walk_noise"][walking],
-            TUNING.walk_weight * r[walking] ** 2 / (n.diagonal()[walking] + 1e-9),
+            TUNING.walk_weight
+            * np.fmin(r[walking] ** 2 / (n.diagonal()[walking] + 1e-9), TUNING.jump),
         )
         np.add.at(energy[1], core["walk_noise"][walking], 1.0)
         noises = self.layout.noises

@@ -80,8 +80,6 @@ BLOCKS = (
     Block("pitch_lever", (1.0,), 1e-4, saved=0.1),
     # The angle between the body and its path, per m/s² of cornering and of speeding up.
     Block("slip_and_squat", (0.004,) * 2, 1e-6, saved=0.1, needs_position=True),
-    # Passing angles between the body and its path, to the side and upward: wind, camber, load.
-    Block("path_angle", (0.002, 0.001), memory=10.0, noise=Noise("path_angle", 1.0, 30.0)),
     # From the sensor to the point that the fixes locate, in the vehicle's axes.
     Block("antenna", (0.5, 0.3, 0.0), 1e-4, saved=0.1),
 )
@@ -99,7 +97,6 @@ BLOCKS = (
     LEVER,
     PITCH_LEVER,
     SLIP,
-    PATH_ANGLE,
     ANTENNA,
     _,
 ) = accumulate((len(block.sigma) for block in BLOCKS), initial=0)

@@ -21,7 +21,6 @@ from gyro_denoise_ros.navigation.filter.layout import (
     FIX_DELAY,
     LEVER,
     MOUNT,
-    PATH_ANGLE,
     PITCH_LEVER,
     POSITION,
     SLIP,
@@ -76,7 +75,6 @@ def refresh_axle(core: Core) -> tuple[float, float]:
     rows[2, LEVER + 1], rows[2, PITCH_LEVER] = -roll_rate, pitch_rate
     speed = core["speed"]
     rows[1, SLIP], rows[2, SLIP + 1] = abs(speed) * core["force"][1], speed * core["force"][0]
-    rows[1, PATH_ANGLE] = rows[2, PATH_ANGLE + 1] = speed
     for i in range(3):
         put(rows[i], VELOCITY, turn(core["attitude"], row(mount, i)))
         for k in range(LEVER, ANTENNA):
