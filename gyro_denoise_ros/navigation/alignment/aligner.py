@@ -232,7 +232,8 @@ class Aligner:
                 proposal = proposal._replace(
                     sensor=fit.sensor._replace(mount=axes_from(proposal.up, ekf.mount[0].copy()))
                 )
-            if not fusion.forward_known and fit.sensor[1:3] == ekf.gains:
+            unreversed = ekf.speed < 0 < fit.speed  # Of two that fit alike, forward is likelier.
+            if (unreversed or not fusion.forward_known) and fit.sensor[1:3] == ekf.gains:
                 return proposal._replace(margin=-TUNING.better / 3)
             return proposal._replace(margin=0.0 if same else TUNING.better / 3)
         # Until half of the window is new, another fit would only say the same.

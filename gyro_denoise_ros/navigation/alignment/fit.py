@@ -32,7 +32,7 @@ class Tuning:
     tempering: float = 0.5
     """On the chords' costs, since their errors are not independent."""
     decisive: float = 6.0
-    correlation: float = 0.5
+    correlation: float = 0.75
     """Between implied and measured accelerations, below which their evidence is discounted."""
     widest_heading: float = 0.25
     """rad: a sigma at which the filter's linear model still holds."""

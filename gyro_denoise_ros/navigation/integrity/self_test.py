@@ -18,10 +18,10 @@ class Tuning:
     """Seconds: long enough for drift to outgrow a receiver's error."""
     memory: float = 0.88
     """The weight that a result keeps at each later test."""
-    prior_scale: float = 1.5
-    """On the filter's variances, before any test."""
-    prior_weight: float = 1.5
-    """In tests."""
+    prior_scale: float = 10.0
+    """On the filter's variances before any test, when it has hardly learned its noise."""
+    prior_memory: float = 0.5
+    """The weight that this keeps at each test."""
     margin: float = 1.25
     """Errors have longer tails than a Gaussian's, and outages are longer than tests."""
     steepest: float = 8.0
@@ -53,7 +53,7 @@ class SelfTest:
     def scale(self) -> float:
         """On the filter's variances, so that they match the errors in tests."""
         weight, squares = self.record.tolist()
-        prior = TUNING.prior_weight * TUNING.memory**weight
+        prior = TUNING.prior_memory**weight
         mean = (prior * TUNING.prior_scale + TUNING.margin * squares) / (prior + weight)
         return float(max(mean, TUNING.least_scale))
 
@@ -110,7 +110,7 @@ class SelfTest:
             return
         along = np.array([error.real, error.imag]) @ axes
         square = float(np.mean(along**2 / np.maximum(variances, variances[1] / 100)))
-        self.passed += square < TUNING.steepest * TUNING.prior_scale
+        self.passed += square < 1.5 * TUNING.steepest
         square = min(square, TUNING.steepest * self.scale)
         self.record *= TUNING.memory
         self.record += 1.0, square
