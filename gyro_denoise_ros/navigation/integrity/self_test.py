@@ -1,7 +1,6 @@
 """Short outages that the filter tries on itself while its fixes are good."""
 
 import math
-import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,8 +59,8 @@ class SelfTest:
     @property
     def drift(self) -> float:
         """The error as a share of the distance. NaN before the second test."""
-        drifts = [drift for drift in self.drifts.tolist() if drift]
-        return statistics.median_low(drifts) if len(drifts) > 1 else math.nan
+        drifts = sorted(filter(None, self.drifts.tolist()))
+        return drifts[(len(drifts) - 1) // 2] if len(drifts) > 1 else math.nan
 
     def parts(self) -> dict[str, Floats]:
         return {"record": self.record, "drifts": self.drifts}
