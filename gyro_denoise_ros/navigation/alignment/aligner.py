@@ -217,6 +217,9 @@ class Aligner:
         same = agree(fit.sensor, fusion.sensor, fit.forward_sigma)
         same = same and turned < TUNING.same + 3 * fit.heading_sigma
         same = same and abs(fit.offset - ekf.x[FIX_DELAY]) < TUNING.same + TICK
+        if ekf.speed < 0 and turned > math.pi / 2 and fit.sensor[1:3] == ekf.gains:
+            # Backward in reverse fits just as well as forward, so only their priors can decide.
+            return proposal._replace(margin=-TUNING.better / 3)
         if trouble is not None or (not same and fusion.self_test.passed > 2):
             self._next *= 2
             return proposal._replace(margin=TUNING.better / (1 if same or trouble is None else 3))
@@ -232,8 +235,7 @@ class Aligner:
                 proposal = proposal._replace(
                     sensor=fit.sensor._replace(mount=axes_from(proposal.up, ekf.mount[0].copy()))
                 )
-            unreversed = ekf.speed < 0 < fit.speed  # Of two that fit alike, forward is likelier.
-            if (unreversed or not fusion.forward_known) and fit.sensor[1:3] == ekf.gains:
+            if not fusion.forward_known and fit.sensor[1:3] == ekf.gains:
                 return proposal._replace(margin=-TUNING.better / 3)
             return proposal._replace(margin=0.0 if same else TUNING.better / 3)
         # Until half of the window is new, another fit would only say the same.

@@ -43,7 +43,7 @@ class Tuning:
     """Degrees of freedom that a stretch must have on a noise, to move it at half that pace."""
     steepest: float = 10.0
     """The most that one stretch may multiply a factor by."""
-    walk_weight: float = 0.5
+    walk_weight: float = 0.35
     """On the evidence that a state walks faster, since any other fault looks a little like it."""
     jump: float = 25.0
     """The squared sigmas of evidence at which a state is taken to have jumped."""
