@@ -40,7 +40,7 @@ class Tuning:
 
 
 TUNING = Tuning()
-SIDE, LIFT = Noise("side", 0.1, 10.0, 25.0), Noise("lift", 0.1, 10.0, 50.0)
+SIDE, LIFT = Noise("side", 0.1, 10.0, 20.0), Noise("lift", 0.1, 10.0, 30.0)
 """Their margins are large, since the errors of ticks are far from independent."""
 
 

@@ -47,7 +47,7 @@ class Tuning:
     """On the evidence that a state walks faster, since any other fault looks a little like it."""
     jump: float = 25.0
     """The squared sigmas of evidence at which a state is taken to have jumped."""
-    growth: float = 5.0
+    growth: float = 12.0
     """The most that one stretch may then multiply its sigma by."""
 
 
