@@ -129,6 +129,8 @@ class Fusion:
             ekf.inflate(FIX_DELAY, (0.3,))
         self.context.frame.by_hand &= sighting.outcome is Outcome.REJECTED
         self.monitor.note(ekf, sighting)
+        if source != "pose" and self.monitor.resets and self.monitor.resets[-1] == ekf.time:
+            self.self_test.overrule(sighting.miss)
         self.sightings.append(sighting)
         if sighting.outcome is not Outcome.REJECTED:
             ekf.fix = sighting.position
@@ -190,9 +192,7 @@ class Fusion:
         share = max(share, TAIL * self.self_test.drift)  # NaN loses.
         if not self.filter.aligned:
             share = max(share, min(self.heading_sigma**2 / 2, 1.0))
-        # With no heading there are no self-tests, and only the resets show how bad the fixes are.
-        jumping = monitor.jump * (len(monitor.resets) > 1 and not self.filter.aligned)
-        return scale, (share * monitor.metres) ** 2 + max(self.self_test.disputed, jumping) ** 2
+        return scale, (share * monitor.metres) ** 2 + self.self_test.disputed**2
 
 
 _FINDINGS = Vouch, Sighting, Align, Strain

@@ -9,8 +9,9 @@ from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation import restart, resume
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.aids import state_layout
+from gyro_denoise_ros.navigation.alignment import inversion
 from gyro_denoise_ros.navigation.alignment.aligner import Aligner, Proposal, agree
-from gyro_denoise_ros.navigation.alignment.window import TIME
+from gyro_denoise_ros.navigation.alignment.window import TICKS, TIME
 from gyro_denoise_ros.navigation.calibration import Calibration, calibration_of
 from gyro_denoise_ros.navigation.earth import MapFrame
 from gyro_denoise_ros.navigation.filter.layout import POSITION
@@ -58,6 +59,7 @@ class Supervisor:
         self._toppled: Fusion | None = None
         self._asked: tuple[Floats, float, Floats] | None = None
         self._waited = 0.0
+        self._ticks, self._examine_at, self._inverted = 0, TICKS, ""
 
     def renewed(self, last: resume.LastPose | None = None) -> "Supervisor":
         """One that knows only the vehicle, and perhaps where the last run left it."""
@@ -93,6 +95,14 @@ class Supervisor:
             self._try(proposal)
         elif fusion.taught_for > PROOF:
             self._keep(fusion)
+        elif (
+            self._ticks > self._examine_at
+            and fusion.filter.aided
+            and not self._inverted
+            and inversion.tilt_factor(fusion) > inversion.SUSPECT
+        ):
+            self._examine_axes(fusion)
+        self._ticks += not fusion.filter.stopped
         self._resume()
 
     def _level_again(self, fusion: Fusion) -> None:
@@ -107,17 +117,26 @@ class Supervisor:
         self._toppled, self.fusion = fusion, Fusion(self._context)
         self.restart(ekf.time, ekf.tick.samples[-1])
 
-    def _try(self, proposal: Proposal) -> None:
-        old, fit, intervals = self.fusion, proposal.fit, proposal.intervals
-        known = self._knowledge(proposal)
-        rival = restart.begin(self._context, proposal, known, self._aligner.tf)
-        for interval in intervals:
+    def _replay(self, proposal: Proposal, known: Calibration | None = None) -> Fusion:
+        rival, fit = restart.begin(self._context, proposal, known, self._aligner.tf), proposal.fit
+        for interval in proposal.intervals:
             rival.filter.integrate(interval.samples)
             if fit and interval.summary[TIME] >= fit.time:
                 restart.align(rival, fit)
                 fit = None
             self._step(rival, interval.summary[TIME], interval.messages)
             rival.sightings = []
+        return rival
+
+    def _examine_axes(self, fusion: Fusion) -> None:
+        """Each examination that finds nothing lengthens the wait for the next."""
+        self._examine_at = 3 * self._ticks // 2
+        if proposal := self._aligner.fit(fusion, self._saved, self._offset):
+            self._inverted = inversion.inverted_axis(fusion, proposal, self._replay)
+
+    def _try(self, proposal: Proposal) -> None:
+        old, intervals, known = self.fusion, proposal.intervals, self._knowledge(proposal)
+        rival = self._replay(proposal, known)
         since = (intervals[0].summary[TIME] + intervals[-1].summary[TIME]) / 2
         better = old.monitor.misfit(since) - rival.monitor.misfit(since) > proposal.margin
         sound = (rival.monitor.trouble_began() or -math.inf) < since and agree(
@@ -191,6 +210,7 @@ class Supervisor:
             tested
             and fusion.forward_known
             and fusion.filter.gains[0] > 0
+            and not self._inverted
             and fusion.monitor.trouble_began() is None
         ):
             calibration = calibration_of(fusion)
@@ -208,7 +228,7 @@ class Supervisor:
     def mode(self) -> int:
         """An index into `MODES`."""
         fusion, ekf = self.fusion, self.fusion.filter
-        if len(fusion.monitor.resets) >= REPEATED or ekf.gains[0] < 0:
+        if len(fusion.monitor.resets) >= REPEATED or ekf.gains[0] < 0 or self._inverted:
             return _FAULT
         if not fusion.running or (fusion.monitor.hearing and not ekf.aligned):
             return _ALIGNING
@@ -227,6 +247,7 @@ class Supervisor:
             strains=len(monitor.strains),
             fix_scatter=self._aligner.fix_scatter,
             gyro_gain=ekf.gains[0],
+            inverted_axis=self._inverted,
             drift=fusion.self_test.drift,
             has_wheels="wheels" in ekf.innovations,
             unused=unused,

@@ -125,3 +125,19 @@ def test_a_receiver_that_holds_its_fix_at_a_stop_is_not_taken_for_frozen():
     result = run(with_fixes(drive, 84, 142, held), use_speednet=False)
     assert not result.counts["fix_frozen"]
     assert result.error(84, 142) < 3
+
+
+def test_an_inverted_pitch_gyro_is_named():
+    drive = town(legs=LONG, slope=0.05)
+    result = run(with_imu(drive, gyro=drive.imu.gyro * [1, -1, 1]))
+    assert "y axis is inverted" in result.verdict.summary
+    assert result.verdict.level == "fault"
+
+
+def test_fixes_that_drag_the_filter_in_steps_are_not_believed_outright():
+    drive = town(gnss=Gnss(sigma=0.02), tunnels=TUNNEL)
+
+    def steps(fix):
+        return shifted(7 * ((seconds(drive, fix) - 136) // 4))(fix)
+
+    assert run(with_fixes(drive, 140, 160, steps)).sigmas(215) < 4

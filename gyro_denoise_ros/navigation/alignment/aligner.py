@@ -177,42 +177,42 @@ class Aligner:
         self.check_tf(sensor)
         return Proposal(intervals, sensor, mount[2])
 
-    def _from_fixes(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
-        ekf, trouble = fusion.filter, fusion.monitor.trouble_began()
-        self._unread, self._next = False, TUNING.pause
-        if ekf.aligned and self._confirmed_for > 0 and trouble is None:
-            return None
-        fit = None
-        knocked = fusion.monitor.strains  # Then what came before says nothing of the mounting.
-        for since in (
-            (trouble - 2 * TUNING.patience, -math.inf) if trouble and knocked else (-math.inf,)
-        ):
+    def fit(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
+        """A start from the likeliest alignment, if the window's fixes show one."""
+        monitor, trouble = fusion.monitor, fusion.monitor.trouble_began()
+        # What came before a knock says nothing of the mounting.
+        knock = [trouble - 2 * TUNING.patience] if trouble and monitor.strains else []
+        for since in *knock, -math.inf:
             intervals, table = self._recent(since)
-            sightings = [each for interval in intervals for each in interval.sightings]
-            positions = [
-                s.position for s in sightings if s.position.source == fusion.monitor.source
-            ]
+            found = [each.position for interval in intervals for each in interval.sightings]
+            positions = [each for each in found if each.source == monitor.source]
             if len(positions) > 2:
                 fixes = fix_table(positions)
                 self.fix_scatter = scatter(fixes) / float(np.median(fixes[:, 3]))
                 prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
                 if fit := fit_alignment(table, fixes, prior, offset):
                     fit = fit if prior else fit.facing(positions[-1].yaw)
-                    break
-        if fit is None:
-            self._failed_for += (pause := max(TUNING.unaligned_pause * self._failed_for, 0.5)) * (
-                not ekf.stopped
-            )
-            self._next = (
-                TUNING.pause
-                if ekf.aligned and fusion.forward_known
-                else min(pause, TUNING.pause) + 1.5 * ekf.stopped
-            )
+                    return Proposal(intervals, fit.sensor, fit.sensor.mount[2], fit)
+        return None
+
+    def _from_fixes(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
+        ekf = fusion.filter
+        self._unread, self._next = False, TUNING.pause
+        if ekf.aligned and self._confirmed_for > 0 and fusion.monitor.trouble_began() is None:
             return None
-        self._failed_for = 0.0
-        proposal = Proposal(intervals, fit.sensor, fit.sensor.mount[2], fit)
-        if not ekf.aligned:
-            return proposal
+        proposal = self.fit(fusion, saved, offset)
+        if proposal and proposal.fit:
+            self._failed_for = 0.0
+            return self._challenge(fusion, proposal, proposal.fit) if ekf.aligned else proposal
+        pause = max(TUNING.unaligned_pause * self._failed_for, 0.5)
+        self._failed_for += pause * (not ekf.stopped)
+        if not (ekf.aligned and fusion.forward_known):
+            self._next = min(pause, TUNING.pause) + 1.5 * ekf.stopped
+        return None
+
+    def _challenge(self, fusion: Fusion, proposal: Proposal, fit: Fit) -> Proposal | None:
+        """Whether an aligned filter is to have a rival, and by how much that must be better."""
+        ekf, trouble = fusion.filter, fusion.monitor.trouble_began()
         turned = abs(math.remainder(fit.newest_heading - ekf.heading(), math.tau))
         same = agree(fit.sensor, fusion.sensor, fit.forward_sigma)
         same = same and turned < TUNING.same + 3 * fit.heading_sigma

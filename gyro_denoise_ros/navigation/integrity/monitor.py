@@ -31,8 +31,6 @@ class Monitor:
         """When fixes overruled the filter, other than after an outage."""
         self.knocks = 0
         """Strains since the last fix."""
-        self.jump = 0.0
-        """Metres, at the newest of them."""
         self.strains: deque[float] = deque(maxlen=20)
         self.misses: deque[tuple[float, float]] = deque(maxlen=300)
         """The time of each recent fix, and the log of its squared miss and variance."""
@@ -71,7 +69,6 @@ class Monitor:
         self._rejecting = outcome is Outcome.REJECTED
         if outcome is Outcome.RESET and not self._returning:
             self.resets.append(view.time)
-            self.jump = miss
         elif outcome is Outcome.FUSED and self.seconds < TUNING.longest_wait:
             self._wait = max(self.seconds, 0.9 * self._wait)
         if not self._rejecting:

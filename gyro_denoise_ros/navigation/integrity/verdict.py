@@ -48,6 +48,7 @@ class Evidence:
     fix_scatter: float
     """How many times noisier the fixes are than they state."""
     gyro_gain: float
+    inverted_axis: str
     drift: float
     has_wheels: bool
     unused: list[Stream] = field(default_factory=list)
@@ -82,11 +83,11 @@ def judge(evidence: Evidence) -> Verdict:
 
 
 def _fault(evidence: Evidence) -> tuple[str, ...]:
+    remedy = "the driver must give right-handed axes, the same for gyro and accelerometer"
     if evidence.gyro_gain < 0:
-        return (
-            "the gyro turns the opposite way to the GNSS course, so one of its axes is inverted",
-            "the driver must give right-handed axes, the same for gyro and accelerometer",
-        )
+        return "the gyro turns the opposite way to the GNSS course: an axis is inverted", remedy
+    if evidence.inverted_axis:
+        return f"the gyro's {evidence.inverted_axis} axis is inverted, as the tilt shows", remedy
     if evidence.resets >= REPEATED:
         if evidence.fix_scatter > 10 or not evidence.aligned:
             cause = _NOISY_FIXES
