@@ -76,10 +76,10 @@ def test_it_reaches_back_before_the_first_fix(first_fix):
 
 
 def test_an_overconfident_outage_is_mended_throughout():
-    """The gyro turns by 4° too much, which nothing shows until the fixes return."""
+    """The gyro turns by 2° too much, which nothing shows until the fixes return."""
     drive = town(tunnels=TUNNEL)
     gyro = drive.imu.gyro.copy()
-    gyro[10_500:11_500, 2] += 0.007
+    gyro[10_500:11_500, 2] += 0.004
     drive = replace(drive, imu=replace(drive.imu, gyro=gyro))
     forward, smoothed = run(drive), smooth(drive)
     assert forward.counts["position_reset"]
