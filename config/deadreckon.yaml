@@ -29,7 +29,8 @@
     # The origin of map: latitude, longitude, yaw. Without it, the first good fix.
     # datum: [48.7758, 9.1829, 0.0]
 
-    # Keep what was learned about the vehicle, so that the next drive starts warm.
+    # Keep what was learned about the vehicle, so that the next drive starts warm. It takes a minute
+    # or two of driving with fixes before there is anything to save.
     calibration_file: ""
     calibration_period: 60.0
     # Keep the newest pose, to start from it after a night parked. The launch file covers a crash.
@@ -42,7 +43,8 @@
     # False: use rclpy's default executor, at several times the CPU.
     events_executor: true
 
-    # Noise values from `gyro-denoise allan`. Zero: automatic.
+    # Floors under the filter's own noise, from `gyro-denoise allan`. The filter learns the noise as
+    # it drives, so most sensors need none.
     gyro_noise_density: 0.0
     gyro_random_walk: 0.0
     accel_noise_density: 0.0

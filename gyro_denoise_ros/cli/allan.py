@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for name, text in (
         ("plot", f"the curves as a picture ({', '.join(PICTURES)})"),
         ("csv", "the curves as numbers"),
-        ("yaml", "the noise values as parameters for this package"),
+        ("yaml", "the noise values as parameters, which are only floors under the filter's own"),
         ("kalibr", "the noise values as Kalibr's imu.yaml"),
     ):
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"write {text}")

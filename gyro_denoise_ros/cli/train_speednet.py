@@ -25,7 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="the ONNX model to write")
     add("--from-scratch", action="store_true", help="default: go on from the model in use")
-    add("--labels", choices=("auto", "gnss"), default="auto", help="auto: wheels, or else GNSS")
+    add(
+        "--labels",
+        choices=("auto", "gnss"),
+        default="auto",
+        help="auto: wheels, or else poses or GNSS",
+    )
     add("--hold-out", type=float, default=0.2, metavar="SHARE", help="of each bag (default: 0.2)")
     add("--simulated", type=int, default=20, metavar="N", help="drives to mix in (default: 20)")
     add("--aliased", action="store_true", help="also train on copies sampled at 10 and 20 Hz")

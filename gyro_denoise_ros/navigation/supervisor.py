@@ -200,7 +200,7 @@ class Supervisor:
                 else f"the gyro's scale is 1/{gyro:.3g} of what it should be"
             )
             warnings["gains"] = (
-                f"{wrong}, as the driving shows; that is corrected, but mend the driver"
+                f"{wrong}, as the driving shows; that is corrected, but fix the driver"
             )
 
     def _keep(self, fusion: Fusion) -> None:

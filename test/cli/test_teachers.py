@@ -21,7 +21,7 @@ def rows_of(capsys, bag, *words):
     return list(csv.DictReader(out.read_text().splitlines())), errors
 
 
-def assert_nothing_to_mend(capsys, *words):
+def assert_nothing_to_fix(capsys, *words):
     status, said, _ = gyro_denoise(capsys, "check", *words)
     assert status == 0
     assert "warning" not in said.lower()
@@ -35,7 +35,7 @@ def test_poses_are_followed_scored_and_found_normal(capsys, tmp_path):
     assert "GNSS" not in errors
     (score,) = api.evaluate(bag, outages=[api.Outage(75, 20)]).outages
     assert (score.drift < 10, score.inside) == (True, True)
-    assert_nothing_to_mend(capsys, bag)
+    assert_nothing_to_fix(capsys, bag)
 
 
 def test_no_gnss_is_normal_once_it_is_turned_off(capsys, tmp_path):
@@ -43,7 +43,7 @@ def test_no_gnss_is_normal_once_it_is_turned_off(capsys, tmp_path):
     params = tmp_path / "params.yaml"
     params.write_text("/**:\n  ros__parameters:\n    use_gnss: false\n")
     assert "GNSS" not in rows_of(capsys, bag, "--params", params)[1]
-    assert_nothing_to_mend(capsys, bag, "--params", params)
+    assert_nothing_to_fix(capsys, bag, "--params", params)
 
 
 def test_a_heading_gives_an_outage_from_standstill_its_course(capsys, tmp_path):
@@ -56,4 +56,4 @@ def test_a_heading_gives_an_outage_from_standstill_its_course(capsys, tmp_path):
     assert float(rows[-1]["map_y"]) == pytest.approx(drive.truth.position[-1, 1], rel=0.2)
     (score,) = api.evaluate(bag, outages=[api.Outage(9, 15)]).outages
     assert (score.drift < 20, score.inside) == (True, True)
-    assert_nothing_to_mend(capsys, bag)
+    assert_nothing_to_fix(capsys, bag)

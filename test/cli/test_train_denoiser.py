@@ -26,7 +26,7 @@ def losses(text):
     return [float(loss) for loss in re.findall(r"(?:before|after): +loss ([\d.]+)", text)]
 
 
-def test_a_poor_model_is_called_worse_and_training_on_mends_it(bag, tmp_path, capsys):
+def test_a_poor_model_is_called_worse_and_training_on_improves_it(bag, tmp_path, capsys):
     poor, again, better = (tmp_path / f"{name}.onnx" for name in ("poor", "again", "better"))
     first = train(capsys, bag, "--out", poor, "--cell", "sru", "--layers", 2, "--steps", 1)
     assert "labelled from wheels" in first

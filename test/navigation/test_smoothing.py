@@ -75,7 +75,7 @@ def test_it_reaches_back_before_the_first_fix(first_fix):
     assert fastest_slip(result) < 1.5
 
 
-def test_an_overconfident_outage_is_mended_throughout():
+def test_an_overconfident_outage_is_corrected_throughout():
     """The gyro turns by 2° too much, which nothing shows until the fixes return."""
     drive = town(tunnels=TUNNEL)
     gyro = drive.imu.gyro.copy()

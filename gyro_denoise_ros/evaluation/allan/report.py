@@ -100,7 +100,7 @@ class Analysis:
             worst = self._worst(curve, term)
             values[name] = worst.size if worst.resolved else 0.0
         return (
-            "# The raw sensor's worst axis. 0.0 is automatic: the record did not show that term.\n"
+            "# The raw sensor's worst axis. Only floors under the filter's noise. 0.0: unseen.\n"
             + yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False)
         )
 

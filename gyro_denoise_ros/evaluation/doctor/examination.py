@@ -33,7 +33,7 @@ class Examination:
 
 
 def examine(bag: Bag, topics: dict[str, str], settings: Settings, seconds: float) -> Examination:
-    """Look at the first `seconds` of a bag."""
+    """Examine the first `seconds` of a bag."""
     start = _start(
         read_pieces(bag, switched_on(topics, settings), settings.base_link_frame), seconds
     )

@@ -18,6 +18,7 @@ from gyro_denoise_ros.samples import Fix, Floats, Imu, Message, Mounting
 Grade = Literal["ok", "warning", "fault"]
 
 ECHO_RATE = 50.0
+"""Hz, below which a faster IMU is advised."""
 LEAST_GOOD_FIXES = 0.5
 
 
@@ -50,7 +51,10 @@ def timing(imu: Imu) -> list[Finding]:
     jitter = np.quantile(np.abs(imu.stamp_ns * 1e-9 - imu.clock), 0.99)
     text = f"{1 / period:.1f} Hz for {imu.step.sum():.1f} s; stamp jitter {jitter * 1e3:.1f} ms"
     if 1 / period < 0.98 * ECHO_RATE:
-        text += f"; the axle echo needs {ECHO_RATE:.0f} Hz or more to help much"
+        text += (
+            "; the axle echo is off below 17 Hz, helps a little at 40 to 50 Hz, "
+            "and is best from 100 Hz"
+        )
     found = [Finding("rate", text)]
     gaps = imu.step[imu.step > PLAIN_GAP + period]
     if len(gaps):

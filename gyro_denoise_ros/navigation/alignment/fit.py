@@ -57,7 +57,7 @@ class Fit(NamedTuple):
     newest_heading: float
     """At the end of the window."""
     decisive: bool
-    """Whether the forward axis and the signs are all beyond doubt."""
+    """Whether the forward axis and the signs are all certain."""
 
     def facing(self, yaw: float) -> "Fit":
         """With nose and tail swapped, if this yaw at the end of the window shows that they are."""

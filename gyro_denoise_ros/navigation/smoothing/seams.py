@@ -22,7 +22,7 @@ class Tuning:
     """m: a smaller step is within the error of the motion from one knot to the next."""
     yaw_slack: float = 0.005
     """rad, likewise."""
-    shortest_spread: float = 5.0
+    shortest_blend: float = 5.0
     """Seconds."""
 
 
@@ -115,7 +115,7 @@ def widen(knot: Knot, covariance: Floats) -> None:
         knot.covariance[rows, rows] += covariance
 
 
-def spread_steps(chain: list[Knot], scales: dict[float, float]) -> None:
+def blend_steps(chain: list[Knot], scales: dict[float, float]) -> None:
     """Share each step that is left among the unaided knots before it.
 
     `scales` has what `join` gave, by the time of the last knot before each seam.
@@ -132,7 +132,7 @@ def spread_steps(chain: list[Knot], scales: dict[float, float]) -> None:
     for end, step in steps.items():
         start, time = end, chain[end].time
         while start and (
-            not chain[start].aided or time - chain[start].time < TUNING.shortest_spread
+            not chain[start].aided or time - chain[start].time < TUNING.shortest_blend
         ):
             start -= 1
         for knot in chain[start : end + 1]:

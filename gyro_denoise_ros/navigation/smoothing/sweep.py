@@ -23,7 +23,7 @@ def smooth(tapes: list[list[Shelved]]) -> list[Knot]:
         if stretches := tapes.pop():
             chain.take(stretches)
     knots = chain.knots[::-1]
-    seams.spread_steps(knots, chain.scales)
+    seams.blend_steps(knots, chain.scales)
     return knots
 
 
