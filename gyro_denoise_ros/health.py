@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 class Health:
     """Nodes turn this into `/diagnostics`, and the offline tool into warnings.
 
-    Messages are one line that names the cause and the setting that mends it.
+    Messages are one line that names the cause and the remedy.
     """
 
     counts: Counter[str] = field(default_factory=Counter)
-    """Dropped, mended and rejected inputs, by reason."""
+    """Dropped, corrected and rejected inputs, by reason."""
     warnings: dict[str, str] = field(default_factory=dict)
     """Present conditions that degrade the output, by kind."""
     faults: dict[str, str] = field(default_factory=dict)

@@ -80,14 +80,14 @@ class Settings:
     events_executor: bool = _setting(True, "Spin with rclpy's EventsExecutor, if it has one.")
 
     gyro_noise_density: float = _setting(
-        0.0, "From `allan`. 0: automatic.", unit="rad/s/sqrt(Hz)", limits=(0.0, 0.1)
+        0.0, "A floor, from `allan`. 0: none.", unit="rad/s/sqrt(Hz)", limits=(0.0, 0.1)
     )
     gyro_random_walk: float = _setting(
-        0.0, "From `allan`. 0: automatic.", unit="rad/s^2/sqrt(Hz)", limits=(0.0, 0.01)
+        0.0, "A floor, from `allan`. 0: none.", unit="rad/s^2/sqrt(Hz)", limits=(0.0, 0.01)
     )
     accel_noise_density: float = _setting(
-        0.0, "From `allan`. 0: automatic.", unit="m/s^2/sqrt(Hz)", limits=(0.0, 1.0)
+        0.0, "A floor, from `allan`. 0: none.", unit="m/s^2/sqrt(Hz)", limits=(0.0, 1.0)
     )
     accel_random_walk: float = _setting(
-        0.0, "From `allan`. 0: automatic.", unit="m/s^3/sqrt(Hz)", limits=(0.0, 0.1)
+        0.0, "A floor, from `allan`. 0: none.", unit="m/s^3/sqrt(Hz)", limits=(0.0, 0.1)
     )
