@@ -16,7 +16,7 @@ from gyro_denoise_ros.navigation.calibration import Calibration, calibration_of
 from gyro_denoise_ros.navigation.earth import MapFrame
 from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.navigation.fusion import Fusion
-from gyro_denoise_ros.navigation.integrity.verdict import REPEATED, Evidence, Stream, Verdict, judge
+from gyro_denoise_ros.navigation.integrity.verdict import LOST, REPEATED, Evidence, Stream, Verdict, judge
 from gyro_denoise_ros.samples import MODES, Floats, Message, Mounting
 from gyro_denoise_ros.settings import Settings
 
@@ -231,7 +231,7 @@ class Supervisor:
         if len(fusion.monitor.resets) >= REPEATED or ekf.gains[0] < 0 or self._inverted:
             return _FAULT
         if not fusion.running or (fusion.monitor.hearing and not ekf.aligned):
-            return _ALIGNING
+            return _FAULT if self._aligner.unaligned_for > LOST else _ALIGNING
         return _AIDED if ekf.aided else _DEAD_RECKONING
 
     def verdict(self, unused: list[Stream]) -> Verdict:

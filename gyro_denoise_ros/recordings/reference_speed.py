@@ -83,9 +83,9 @@ class ReferenceSpeed:
 
 
 def is_good(fix: Fix) -> bool:
-    """Whether a fix is a real position, and is not said to be poor."""
+    """Whether a fix is a real position, and is not said to be poor. Its status may be unset."""
     placed = abs(fix.latitude) <= 90 and abs(fix.longitude) <= 360
-    real = fix.status >= 0 and placed and bool(fix.latitude or fix.longitude)
+    real = fix.status != -1 and placed and bool(fix.latitude or fix.longitude)
     return real and not fix.variance[0] > WORST_SIGMA**2
 
 

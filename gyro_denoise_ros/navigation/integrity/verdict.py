@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 Level = Literal["ok", "warn", "fault"]
 
 PATIENCE = 30.0
-"""Seconds of messages, or of driving with fixes, that must have come to something."""
+"""Seconds of messages that must have come to something."""
+LOST = 60.0
+"""Seconds of driving with fixes, by when the heading must have been found."""
 REPEATED = 6
 """Recent resets."""
 POOR_DRIFT = 0.1
@@ -96,7 +98,7 @@ def _fault(evidence: Evidence) -> tuple[str, ...]:
         else:
             cause = "check the fixes for multipath, and the gyro's axes and scale"
         return f"the fixes have overruled the filter {evidence.resets} times of late", cause
-    if not evidence.aligned and evidence.hearing and evidence.unaligned_for > 2 * PATIENCE:
+    if evidence.hearing and evidence.unaligned_for > LOST:
         cause = "the fixes show no course that matches the gyro: check their accuracy and its scale"
         return (
             "the filter cannot find its heading",
