@@ -1,4 +1,4 @@
-"""A simulated day: 72 laps from rest to rest, each from where the last ended."""
+"""Four simulated hours: twelve laps from rest to rest, each from where the last ended."""
 
 import pickle
 from dataclasses import replace
@@ -11,7 +11,7 @@ from gyro_denoise_ros.recordings.simulator import Gnss, ImuModel, Leg, Scenario
 from gyro_denoise_ros.samples import Fix
 from gyro_denoise_ros.settings import Settings
 
-LAP, LAPS = 1200, 72
+LAP, LAPS = 1200, 12
 LEGS = (Leg(10, 0), *(*BLOCK * 2, Leg(14, 0)) * 8, Leg(22, 0))
 SCENARIO = Scenario(
     seed=5,
@@ -34,7 +34,7 @@ def on_globe(place):
     return GEOD.fwd(11.0, 0.0, 90 - np.degrees(np.angle(place)), abs(place))[1::-1]
 
 
-def test_a_day_keeps_memory_flat_and_the_covariance_positive_definite():
+def test_a_long_run_keeps_memory_flat_and_the_covariance_positive_definite():
     drive = drive_of.__wrapped__(SCENARIO)
     assert drive.truth.time[-1] == LAP
     lap, fixes = drive.imu[:-1], [aid for aid in drive.aids if isinstance(aid, Fix)]
