@@ -16,7 +16,14 @@ from gyro_denoise_ros.navigation.calibration import Calibration, calibration_of
 from gyro_denoise_ros.navigation.earth import MapFrame
 from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.navigation.fusion import Fusion
-from gyro_denoise_ros.navigation.integrity.verdict import LOST, REPEATED, Evidence, Stream, Verdict, judge
+from gyro_denoise_ros.navigation.integrity.verdict import (
+    LOST,
+    REPEATED,
+    Evidence,
+    Stream,
+    Verdict,
+    judge,
+)
 from gyro_denoise_ros.samples import MODES, Floats, Message, Mounting
 from gyro_denoise_ros.settings import Settings
 

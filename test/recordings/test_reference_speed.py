@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from gyro_denoise_ros.recordings.reference_speed import reference_speed
+from gyro_denoise_ros.recordings.reference_speed import is_good, reference_speed
 from gyro_denoise_ros.recordings.simulator import SKID_STEER, Leg, PoseSource, Scenario, simulate
-from gyro_denoise_ros.samples import PoseFix
+from gyro_denoise_ros.samples import Fix, PoseFix
 
 
 @cache
@@ -54,3 +54,11 @@ def test_a_loop_closure_is_not_speed():
 
 def test_poses_are_left_out_when_gnss_is_asked_for():
     assert reference_speed(robot().imu, robot().aids, wheels=False).source == "fixes"
+
+
+def test_a_fix_whose_status_was_never_set_is_a_reference():
+    assert [is_good(Fix(0, 0, 1.0, 2.0, 3.0, (1.0,) * 3, status)) for status in (-2, -1, 0)] == [
+        True,
+        False,
+        True,
+    ]

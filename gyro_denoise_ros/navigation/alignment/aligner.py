@@ -19,6 +19,7 @@ from gyro_denoise_ros.navigation.alignment.window import (
     TIME,
     Interval,
     first_push,
+    known_speed_from,
     new_window,
     settled_from,
     summaries,
@@ -192,7 +193,8 @@ class Aligner:
                 prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
                 if fit := fit_alignment(table, fixes, prior, offset):
                     fit = fit if prior else fit.facing(positions[-1].yaw)
-                    return Proposal(intervals, fit.sensor, fit.sensor.mount[2], fit)
+                    start = known_speed_from(table, fit.time)
+                    return Proposal(intervals[start:], fit.sensor, fit.sensor.mount[2], fit)
         return None
 
     def _from_fixes(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:

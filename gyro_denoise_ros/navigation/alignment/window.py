@@ -12,6 +12,8 @@ from gyro_denoise_ros.samples import Floats, Message
 TICKS = 900
 TIME, DURATION, GYRO, ACCEL, MOVES = 0, 1, slice(2, 5), slice(5, 8), 8
 """Columns of a tick's summary. The readings are means, as the driver gave them."""
+LEAD, REST = 20, 150
+"""Ticks that are run again: before the speed is known, and at most of a stop."""
 PULLING_AWAY = 0.5
 """m/s: more than a tilt of the body adds up to in a few seconds."""
 HANDLED = 0.6
@@ -54,6 +56,18 @@ def settled_from(table: Floats) -> int:
     lengths = np.linalg.norm(ups, axis=1) * np.linalg.norm(now)
     turned = np.flatnonzero(ups @ now < np.cos(HANDLED) * lengths)
     return min(int(turned[-1]) + span, len(table) - 1) if len(turned) else 0
+
+
+def known_speed_from(table: Floats, time: float) -> int:
+    """The row at which a filter can start, if the fixes first show the speed at `time`.
+
+    That is in the last stop before then, or else just before then.
+    """
+    row = int(np.searchsorted(table[:, TIME], time))
+    stood = np.flatnonzero(table[:row, MOVES] == 0)
+    if not len(stood):
+        return max(row - LEAD, 0)
+    return max(int(stood[stood > stood[-1] - REST].min()) - LEAD // 2, 0)
 
 
 def first_push(table: Floats) -> Floats | None:
