@@ -32,7 +32,7 @@ def test_noise_that_no_vibration_shows_is_found_from_the_innovations(column, sig
         noise = np.random.default_rng(seed).normal(0, sigma, (len(drive.imu) // 100 + 2, 3))
         smooth = [np.interp(drive.truth.time, np.arange(len(noise)), axis) for axis in noise.T]
         result = run(with_imu(drive, **{column: getattr(drive.imu, column) + np.transpose(smooth)}))
-        assert result.counts["position_reset"] < 3
+        assert result.verdict.usable
         squares.append(result.sigmas(330) ** 2 / 2)
     assert 0.1 < np.mean(squares) < 3
 
