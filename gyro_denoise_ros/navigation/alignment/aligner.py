@@ -26,7 +26,7 @@ from gyro_denoise_ros.navigation.alignment.window import (
 )
 from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
 from gyro_denoise_ros.navigation.fusion import Fusion, Sensor
-from gyro_denoise_ros.samples import FASTEST, TICK, Floats, Message, Mounting
+from gyro_denoise_ros.samples import FASTEST, FASTEST_REVERSE, TICK, Floats, Message, Mounting
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,20 @@ def agree(one: Sensor, other: Sensor, sigma: float = 0.0) -> bool:
 def _needs_guess(fusion: Fusion) -> bool:
     """Whether the forward axis must come from the IMU alone. A given heading does not show it."""
     return not (fusion.forward_known or (fusion.filter.aligned and fusion.monitor.source))
+
+
+def _informed(fit: Fit, fusion: Fusion) -> Fit:
+    """Add what an unaligned filter has felt in pulling away, which a few chords cannot show."""
+    ekf, sensor = fusion.filter, fit.sensor
+    if fit.forward_sigma > 1 and sensor[1:3] == ekf.gains:
+        return fit._replace(
+            sensor=sensor._replace(mount=axes_from(sensor.mount[2], ekf.mount[0].copy()))
+        )
+    knows = fusion.forward_known and ekf.surely_moves() and agree(sensor, fusion.sensor)
+    if knows and ekf.speed * fit.newest_speed < 0 and abs(fit.newest_speed) < FASTEST_REVERSE:
+        heading, newest = fit.heading + math.pi, fit.newest_heading + math.pi
+        return fit._replace(heading=heading, newest_heading=newest, speed=-fit.speed)
+    return fit
 
 
 class Aligner:
@@ -191,7 +205,10 @@ class Aligner:
                 fixes = fix_table(positions)
                 self.fix_scatter = scatter(fixes) / float(np.median(fixes[:, 3]))
                 prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
-                if fit := fit_alignment(table, fixes, prior, offset):
+                if fit := fit_alignment(
+                    table, fixes, prior, offset, proved=prior is not None and prior is saved
+                ):
+                    fit = fit if fusion.filter.aligned else _informed(fit, fusion)
                     fit = fit if prior else fit.facing(positions[-1].yaw)
                     start = known_speed_from(table, fit.time)
                     return Proposal(intervals[start:], fit.sensor, fit.sensor.mount[2], fit)
@@ -219,7 +236,8 @@ class Aligner:
         same = agree(fit.sensor, fusion.sensor, fit.forward_sigma)
         same = same and turned < TUNING.same + 3 * fit.heading_sigma
         same = same and abs(fit.offset - ekf.x[FIX_DELAY]) < TUNING.same + TICK
-        if ekf.speed < 0 and turned > math.pi / 2 and fit.sensor[1:3] == ekf.gains:
+        mirrored = turned > math.pi / 2 and ekf.mount[0] @ fit.sensor.mount[0] < 0
+        if mirrored and ekf.speed < 0 and fit.sensor[1:3] == ekf.gains:
             # Backward in reverse fits just as well as forward, so only their priors can decide.
             return proposal._replace(margin=-TUNING.better / 3)
         if trouble is not None or (not same and fusion.self_test.passed > 2):

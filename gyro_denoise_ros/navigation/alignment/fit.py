@@ -26,7 +26,7 @@ class Tuning:
     fault_cost: float = 7.0
     """Of a larger offset, of a negated accelerometer, and of a wrong gyro scale or sign."""
     prior_cost: float = 4.0
-    """Of TF or the calibration being wrong about the forward axis."""
+    """Of TF being wrong about the forward axis; twice this for a calibration."""
     prior_sigma: float = 0.35
     """rad: TF is often given to the nearest axis."""
     tempering: float = 0.5
@@ -56,6 +56,7 @@ class Fit(NamedTuple):
     speed: float
     newest_heading: float
     """At the end of the window."""
+    newest_speed: float
     decisive: bool
     """Whether the forward axis and the signs are all certain."""
 
@@ -71,10 +72,12 @@ class Fit(NamedTuple):
         )
 
 
-def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: float) -> Fit | None:
+def fit_alignment(
+    table: Floats, fixes: Floats, prior: Sensor | None, offset: float, *, proved: bool
+) -> Fit | None:
     """From the ticks' summaries and the fixes; None if they show no course yet.
 
-    `prior` and `offset` are what TF or a calibration says.
+    `prior` and `offset` are what TF says, or a calibration, which has been `proved`.
     """
     gains = np.array([prior.gyro_gain, prior.accel_gain] if prior else [1.0, 1.0])
     axes = axes_from(gains[1] * table[:, DURATION] @ table[:, ACCEL], np.zeros(3))
@@ -86,7 +89,9 @@ def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: fl
         return None
     chords[:, START : END + 1] -= zero
     hypotheses, results = _search(sums, chords, bias_sigma, offset)
-    costs, directions = _costs(results, hypotheses[:, 1], _forward_priors(prior, axes))
+    costs, directions = _costs(
+        results, hypotheses[:, 1], _forward_priors(prior, axes), TUNING.prior_cost * (1 + proved)
+    )
     costs += _offset_costs(hypotheses[:, 0], offset)
     if prior:  # With one sign of the accelerometer, it would be upside down as well.
         costs[int(prior.mount[2] @ axes[2] > 0)] += TUNING.prior_cost
@@ -125,6 +130,7 @@ def fit_alignment(table: Floats, fixes: Floats, prior: Sensor | None, offset: fl
         result[bank.FIRST_SIGMA],
         speed,
         result[bank.HEADING] + result[bank.GAIN] * yaw + result[bank.BIAS] * seconds + turn,
+        last_speed,
         known and min(rivals) - costs[best] > TUNING.decisive + TUNING.fault_cost * (scale == 1),
     )
 
@@ -174,7 +180,9 @@ def _forward_priors(prior: Sensor | None, axes: Floats) -> list[complex]:
     return [forward, forward.conjugate()]
 
 
-def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floats, np.ndarray]:
+def _costs(
+    results: Floats, scales: Floats, priors: list[complex], prior_cost: float
+) -> tuple[Floats, np.ndarray]:
     """(mirrored, flipped, hypotheses): the costs, and the forward axis as in the priors."""
     alike = results[..., bank.ALIKE_X] + 1j * results[..., bank.ALIKE_Y]
     mirrored = results[..., bank.MIRRORED_X] + 1j * results[..., bank.MIRRORED_Y]
@@ -199,7 +207,7 @@ def _costs(results: Floats, scales: Floats, priors: list[complex]) -> tuple[Floa
             discount = np.minimum(correlation / TUNING.correlation, 1.0) ** 2
             own = weight * evidence * (1 - 2 * flip) * discount
             agreeing = _log_bessel(abs(own + prior)) - _log_bessel(abs(prior))
-            overruling = _log_bessel(abs(own)) - TUNING.prior_cost
+            overruling = _log_bessel(abs(own)) - prior_cost
             costs[mirror, flip] = (
                 common + faults + results[..., column] - np.maximum(agreeing, overruling)
             )

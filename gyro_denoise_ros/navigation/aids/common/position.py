@@ -60,7 +60,7 @@ class Tuning:
 TUNING = Tuning()
 ALONG, ACROSS = Noise("fix_along", 0.03, 60.0, 2.0), Noise("fix_across", 0.03, 60.0, 2.0)
 HEIGHT_WHITE = Noise("height", 0.03, 60.0, 2.0)
-ERROR = Block("fix_error", (1.0, 1.0), memory=60.0, noise=Noise("fix_error", 0.03, 10.0, 2.0))
+ERROR = Block("fix_error", (1.0, 1.0), memory=60.0, noise=Noise("fix_error", 0.4, 10.0, 2.0))
 """The source's slow error, in units of its stated sigma."""
 HEIGHT_ERROR = Block("height_error", (1.0,), memory=60.0)
 BLOCKS, NOISES = (ERROR, HEIGHT_ERROR), (ALONG, ACROSS, HEIGHT_WHITE)
@@ -100,7 +100,7 @@ class Positions:
         self._rows = np.zeros((3, CAPACITY))
         self._rejected: tuple[float, complex] | None = None
         """The time and the miss of the first in this run of rejections."""
-        self._previous = self._fused = self._height_fused = -math.inf
+        self._previous = self._reset = self._fused = self._height_fused = -math.inf
 
     def model(self, view: View, position: Position, age: float) -> tuple[complex, float, Floats]:
         """The residuals in the plane and in height, and their Jacobian."""
@@ -174,6 +174,9 @@ class Positions:
     def _inflate(self, view: View, position: Position, miss: complex) -> Iterator[Step]:
         """The rate at which the miss grew shows how wrong the speed and the heading are."""
         yield Inflation(POSITION, (30 * abs(miss),) * 2)
+        before, self._reset = self._reset, position.time
+        if abs(position.time - before) < 3 * self._patience:
+            return  # That did not help. Either the fixes are wrong, or the filter must align again.
         if view.aligned and self._rejected and (span := abs(position.time - self._rejected[0])):
             rate = min(TUNING.rate_margin * abs(miss - self._rejected[1]) / span, 20.0)
             tilt = min(rate / span / 20, 0.1)
