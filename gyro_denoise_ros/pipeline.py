@@ -45,7 +45,8 @@ class Pipeline:
         self.denoiser = Denoiser(settings) if settings.use_denoiser else None
         self.speednet = SpeedNet(settings) if settings.use_speednet else None
         self.navigator = Navigator(settings, calibration)
-        self._seed_speednet([calibration.mounting()] if calibration else [])
+        if self.speednet and calibration:
+            self.speednet.add(calibration.mounting(), proved=True)
 
     def add(self, aid: Message) -> None:
         """Queue an aid. It is not used before the IMU samples that arrived ahead of it."""

@@ -28,7 +28,7 @@ class SpeedNetNode(StageNode):
         self._frames = StaticFrames(self.settings.base_link_frame, self.settings.frame_prefix)
         file = self.settings.calibration_file
         if self._network and file and (calibration := CalibrationFile(file).load()):
-            self._network.add(calibration.mounting())
+            self._network.add(calibration.mounting(), proved=True)
 
     def start(self) -> None:
         qos.subscribe(self, TFMessage, "/tf_static", self._on_transforms, qos.LATCHED)

@@ -53,12 +53,18 @@ class SpeedNet:
         self.health = Health()
         self._network = open_speednet(model_path(settings))
         self._uncertainty = Uncertainty.of(self._network)
+        self._proved = False
         self._front_end = FrontEnd()
         self._unfamiliar_ticks = 0
 
-    def add(self, mounting: Mounting) -> None:
-        """Take TF's axes for the samples that arrive after it. Gravity or turns may overrule it."""
-        self._front_end.add(mounting)
+    def add(self, mounting: Mounting, *, proved: bool = False) -> None:
+        """Take these axes for the samples that arrive after them. Gravity or turns may overrule.
+
+        A calibration's are `proved`, and outrank TF's.
+        """
+        if not self._proved:
+            self._front_end.add(mounting)
+        self._proved |= proved and mounting.imu_orientation is not None
 
     def process(self, imu: Imu) -> Speeds:
         """One row for each tick that these samples close."""

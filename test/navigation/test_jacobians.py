@@ -58,6 +58,7 @@ def fusion(request):
     ekf.set_heading(rng.uniform(-3, 3), 0.1)
     ekf.set_speed(9.0, 1.0)
     ride(ekf, 15)
+    fusion.aid(Motion).parts()["errors"][:] = 5.0, 0.3, 0.2, 0.1
     return fusion
 
 

@@ -21,8 +21,8 @@ from gyro_denoise_ros.samples import STANDING, Floats
 
 @dataclass(frozen=True)
 class Tuning:
-    unknown_sigma: float = 25.0
-    """m/s: the range of all wheeled vehicles."""
+    unknown_sigma: float = 250.0
+    """m/s: the range of all wheeled vehicles, over a minute of measurements that say it again."""
     least_share: float = 0.05
     """Of the usual speed: no driver is steadier."""
     period: int = 5
@@ -73,11 +73,11 @@ class Motion(Aid):
             yield self.model(view)
 
     def model(self, view: View) -> Measurement:
-        usual, variances = 0.0, [TUNING.unknown_sigma**2] * 3
-        if self._errors.count >= 2:
-            usual = self._usual.item()
-            least = (TUNING.least_share * usual) ** 2 + 1e-4
-            variances = [TUNING.margin * each + least for each in self._errors.variances()]
-        (slow, passing, within), layout = variances, self.context.layout
+        """What was learned is of driving, so it holds only once the vehicle seems to move."""
+        if self._errors.count < 2 or view.speed**2 < view.speed_variance:
+            return speed_measurement(view, "motion", -view.speed, {}, TUNING.unknown_sigma**2)
+        usual, layout = self._usual.item(), self.context.layout
+        least = (TUNING.least_share * usual) ** 2 + 1e-4
+        slow, passing, within = (TUNING.margin * each + least for each in self._errors.variances())
         errors = {layout[DEPARTURE]: math.sqrt(slow), layout[SURGE]: math.sqrt(passing + within)}
         return speed_measurement(view, "motion", usual - view.speed, errors, within)

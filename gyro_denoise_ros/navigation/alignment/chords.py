@@ -60,4 +60,6 @@ def cut_chords(fixes: Floats, moved: Floats, white: float) -> Floats:
                 chord[SIGMA] = math.sqrt(2) * sigma / max(length, 1e-9)
                 count += 1
             start = end
+        elif moving > 0 and moved[end] == moved[end - 1] and length < 2 * stated:
+            start = end  # It has come to rest, and the next course is to start from there.
     return chords[:count]
