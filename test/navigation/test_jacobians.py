@@ -59,6 +59,7 @@ def fusion(request):
     ekf.set_speed(9.0, 1.0)
     ride(ekf, 15)
     fusion.aid(Motion).parts()["errors"][:] = 5.0, 0.3, 0.2, 0.1
+    list(fusion.aid(Motion).measure(ekf))
     return fusion
 
 

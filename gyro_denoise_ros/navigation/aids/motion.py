@@ -21,8 +21,8 @@ from gyro_denoise_ros.samples import STANDING, Floats
 
 @dataclass(frozen=True)
 class Tuning:
-    unknown_sigma: float = 250.0
-    """m/s: the range of all wheeled vehicles, over a minute of measurements that say it again."""
+    unknown_sigma: float = 100.0
+    """m/s: wider than any wheeled vehicle's range, since each measurement says it again."""
     least_share: float = 0.05
     """Of the usual speed: no driver is steadier."""
     period: int = 5
@@ -44,6 +44,7 @@ class Motion(Aid):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._usual, self._errors = np.zeros(1), Errors()
+        self._has_moved = False
         self._fix: Position | None = None
         self._seen: list[float] = []
         """Speeds between this stretch's fixes."""
@@ -69,12 +70,13 @@ class Motion(Aid):
             self._fix = new
             if old is not new:
                 self._seen.append(abs(new.place - old.place) / abs(new.time - old.time))
+        self._has_moved = self._has_moved or view.surely_moves()
         if view.ticks % TUNING.period == 0 and not view.stopped:
             yield self.model(view)
 
     def model(self, view: View) -> Measurement:
-        """What was learned is of driving, so it holds only once the vehicle seems to move."""
-        if self._errors.count < 2 or view.speed**2 < view.speed_variance:
+        """What was learned is of driving, so it holds only once the vehicle has moved."""
+        if self._errors.count < 2 or not self._has_moved:
             return speed_measurement(view, "motion", -view.speed, {}, TUNING.unknown_sigma**2)
         usual, layout = self._usual.item(), self.context.layout
         least = (TUNING.least_share * usual) ** 2 + 1e-4
