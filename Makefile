@@ -16,16 +16,18 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-install compile lint benchmark venv
+.PHONY: demo test test-offline test-install compile lint benchmark venv
 
 demo: venv
 	"$(BIN)/gyro-denoise" demo
 
 # The node tests come last: each runs several processes against the clock.
-test: $(VENV)/.test-tools
-	$(MAKE) --jobs=$(JOBS) --output-sync --no-print-directory test-install lint compile
-	OMP_NUM_THREADS=1 $(PYTEST) --ignore=test/nodes --numprocesses=$(JOBS) --dist=loadfile
+test: $(VENV)/.test-tools compile
+	$(MAKE) --jobs=$(JOBS) --output-sync --no-print-directory test-offline lint test-install
 	$(PYTEST) test/nodes --numprocesses=$(JOBS)
+
+test-offline: $(VENV)/.test-tools
+	OMP_NUM_THREADS=1 $(PYTEST) --ignore=test/nodes --numprocesses=$(JOBS) --dist=loadfile
 
 test-install: $(VENV)/.test-tools
 	$(PYTEST) -m install test/test_install.py

@@ -24,7 +24,7 @@ def share(flags: Flags) -> str:
 
 
 def scores(speeds: Speeds, truth: Floats) -> list[str]:
-    error, stands = np.abs(speeds.speed - truth), truth < STANDING
+    error, stands = np.abs(np.abs(speeds.speed) - truth), truth < STANDING
     said = speeds.stop_probability > STOP_PROBABILITY
     covered = error**2 < 4 * speeds.speed_variance
     stops = share(stands[said]), share(said[stands])

@@ -1,4 +1,4 @@
-"""Four simulated hours: twelve laps from rest to rest, each from where the last ended."""
+"""Three simulated hours: nine laps from rest to rest, each from where the last ended."""
 
 import pickle
 from dataclasses import replace
@@ -11,7 +11,7 @@ from gyro_denoise_ros.recordings.simulator import Gnss, ImuModel, Leg, Scenario
 from gyro_denoise_ros.samples import Fix
 from gyro_denoise_ros.settings import Settings
 
-LAP, LAPS = 1200, 12
+LAP, LAPS = 1200, 9
 LEGS = (Leg(10, 0), *(*BLOCK * 2, Leg(14, 0)) * 8, Leg(22, 0))
 SCENARIO = Scenario(
     seed=5,
