@@ -149,7 +149,9 @@ class Supervisor:
         sound = (rival.monitor.trouble_began() or -math.inf) < since and agree(
             rival.sensor, proposal.sensor, math.pi
         )
-        if proposal.margin == -math.inf or (better and sound):
+        # One inverted axis troubles a rival that negates all three, and must still be named.
+        inverted = proposal.fit and proposal.fit.decisive and rival.filter.gains[0] < 0
+        if proposal.margin == -math.inf or (better and (sound or inverted)):
             self._adopt(rival, forgotten=known is None)
 
     def _knowledge(self, proposal: Proposal) -> Calibration | None:

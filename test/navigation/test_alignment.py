@@ -125,3 +125,9 @@ def test_at_a_steady_speed_tf_tells_an_inverted_gyro_from_a_negated_acceleromete
     drive = town(legs=(Leg(8, 8, 0.2), Leg(8, 8, -0.2)) * 5)
     result = run(with_imu(drive, gyro=drive.imu.gyro * [1, 1, -1]))
     assert "opposite way" in result.verdict.summary
+
+
+def test_an_inverted_yaw_gyro_is_named_after_a_start_on_the_move_without_tf():
+    legs = Leg(8, 10), *(Leg(5, 6, 0.3), Leg(5, 12, -0.2)) * 3
+    drive = town(seed=0, legs=legs, tf=False)
+    assert "opposite way" in run(with_imu(drive, gyro=drive.imu.gyro * [1, 1, -1])).verdict.summary
