@@ -10,8 +10,8 @@ from gyro_denoise_ros.evaluation.outages import LEAP_NS, Outage, Timeline
 from gyro_denoise_ros.evaluation.reference import FixReference, PoseReference, Reference
 from gyro_denoise_ros.inputs import POSES
 from gyro_denoise_ros.messages.decode import stamp_ns
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.recordings.bag import read_pieces
-from gyro_denoise_ros.recordings.exports import yaw_of
 from gyro_denoise_ros.recordings.reference_speed import is_good
 from gyro_denoise_ros.recordings.storage import Bag
 from gyro_denoise_ros.recordings.tables.text import TITLE_LINES

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gyro_denoise_ros.recordings.exports import yaw_of
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import Floats, Poses
 
 GEODETIC, POSITION = slice(0, 2), slice(6, 8)

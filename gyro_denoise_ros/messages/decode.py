@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import Fix, GnssVelocity, Heading, Ints, PoseFix, RawImu, WheelSpeed
 
 _HEADERS = {">": struct.Struct(">4xiII"), "<": struct.Struct("<4xiII")}
@@ -114,7 +115,7 @@ def decode_heading(message: Any, arrival_ns: int) -> Heading:
     covariance = getattr(message, "orientation_covariance", np.zeros(9))
     x, y, z, w = turn.x, turn.y, turn.z, turn.w
     given = covariance[0] != -1 and abs(math.hypot(x, y, z, w) - 1) < 0.1
-    yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z) if given else math.nan
+    yaw = float(yaw_of((x, y, z, w))) if given else math.nan
     return Heading(stamp_ns(message), arrival_ns, yaw, float(covariance[8]))
 
 

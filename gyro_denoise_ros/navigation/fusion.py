@@ -116,27 +116,27 @@ class Fusion:
             self.taught_for = 0.0
 
     def _sight(self, sighting: Sighting) -> None:
-        ekf, source = self.filter, sighting.position.source
-        if sighting.outcome in (Outcome.RESET, Outcome.MOVED):
-            self.taught_for *= sighting.outcome is Outcome.MOVED
-            if source == "pose":
-                ekf.end_test()  # A pose that jumps is by definition where `map` has moved to.
-            if self.context.frame.by_hand:
+        ekf, frame, (position, outcome, miss) = self.filter, self.context.frame, sighting
+        if outcome in (Outcome.RESET, Outcome.MOVED):
+            self.taught_for *= outcome is Outcome.MOVED
+            if position.is_map:
+                ekf.end_test()
+            if frame.by_hand:
                 self.lose_heading(math.inf)  # It was the heading of another place.
-        if self.monitor.source not in ("", source):
-            self.lose_heading(math.inf)  # Fixes take over from poses, in a frame of their own.
-            ekf.inflate(ANTENNA, (0.5, 0.3))
-            ekf.inflate(FIX_DELAY, (0.3,))
-        self.context.frame.by_hand &= sighting.outcome is Outcome.REJECTED
+        if self.monitor.source not in ("", position.source):
+            self.lose_heading(math.inf)  # Another source, in a frame and on a clock of its own.
+            ekf.inflate_by_prior(ANTENNA)
+            ekf.inflate_by_prior(FIX_DELAY)
+        frame.by_hand &= outcome is Outcome.REJECTED
         self.monitor.note(ekf, sighting)
-        if source != "pose" and self.monitor.resets and self.monitor.resets[-1] == ekf.time:
-            self.self_test.overrule(sighting.miss)
         self.sightings.append(sighting)
-        if sighting.outcome is not Outcome.REJECTED:
-            ekf.fix = sighting.position
-        ekf.tie_to_map(1.0 if source == "pose" else abs(self.context.frame.east))
-        if source == "pose":
+        if outcome is not Outcome.REJECTED:
+            ekf.fix = position
+        ekf.tie_to_map(1.0 if position.is_map else abs(frame.east))
+        if position.is_map:
             ekf.set_base(-ekf.x[ANTENNA : ANTENNA + 3])
+        elif self.monitor.resets and self.monitor.resets[-1] == ekf.time:
+            self.self_test.overrule(miss)
         if ekf.aligned and not ekf.released:
             ekf.release()
 

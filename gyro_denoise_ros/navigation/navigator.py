@@ -13,9 +13,10 @@ from gyro_denoise_ros.navigation.filter import outputs
 from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
 from gyro_denoise_ros.navigation.fusion import Fusion
 from gyro_denoise_ros.navigation.inbox import Inbox
-from gyro_denoise_ros.navigation.resume import LastPose, yaw_of
+from gyro_denoise_ros.navigation.resume import LastPose
 from gyro_denoise_ros.navigation.status import Status
 from gyro_denoise_ros.navigation.supervisor import Step, Supervisor
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import Floats, Imu, Ints, Message, NetOutputs, Poses, Speeds
 from gyro_denoise_ros.settings import Settings
 

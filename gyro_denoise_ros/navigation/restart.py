@@ -39,7 +39,7 @@ def begin(
     ekf.restart_history(first.summary[TIME] - first.summary[DURATION], first.samples[0])
     ekf.level(proposal.up, TILT_SIGMA)
     if fit and (not known or abs(fit.offset - known.offset) > 0.5):
-        ekf.reset(FIX_DELAY, (0.3,), (fit.offset,))
+        ekf.reset(FIX_DELAY, ekf.layout.prior[FIX_DELAY], (fit.offset,))
     fusion.beginning = ekf.mount.copy(), ekf.x.item(FIX_DELAY)
     if fit:
         fusion.allow_any_forward()

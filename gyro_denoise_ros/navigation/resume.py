@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from transforms3d.euler import quat2euler
 
 from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.navigation.fusion import TURN_RATE, Fusion
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import STANDING, Floats, Poses
 
 KNOWN_HEADING = 0.5
@@ -65,10 +65,6 @@ class LastPose(NamedTuple):
         """What becomes of it, with this setting."""
         kept = "odom and map go" if self.fits(datum) else "the datum is another, so only odom goes"
         return f"{kept} on from the pose"
-
-
-def yaw_of(orientation: Floats) -> float:
-    return float(quat2euler(np.roll(orientation, 1))[2])
 
 
 def place(fusion: Fusion, position: Floats, yaw: float, covariance: Floats) -> None:

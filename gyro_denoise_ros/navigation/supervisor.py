@@ -16,14 +16,8 @@ from gyro_denoise_ros.navigation.calibration import Calibration, calibration_of
 from gyro_denoise_ros.navigation.earth import MapFrame
 from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.navigation.fusion import Fusion
-from gyro_denoise_ros.navigation.integrity.verdict import (
-    LOST,
-    REPEATED,
-    Evidence,
-    Stream,
-    Verdict,
-    judge,
-)
+from gyro_denoise_ros.navigation.integrity.verdict import Evidence, Stream, Verdict, fault, judge
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import MODES, Floats, Message, Mounting
 from gyro_denoise_ros.settings import Settings
 
@@ -44,9 +38,7 @@ class Supervisor:
         step: Step,
         last: resume.LastPose | None = None,
     ) -> None:
-        self.odom_start = (
-            (last.odom[:3], resume.yaw_of(last.odom[3:])) if last else (np.zeros(3), 0.0)
-        )
+        self.odom_start = (last.odom[:3], yaw_of(last.odom[3:])) if last else (np.zeros(3), 0.0)
         """The position and yaw that odom is to start from."""
         placed = last and (last.datum or not np.array_equal(last.map, last.odom))
         self.resuming = last if last and placed and last.fits(settings.datum) else None
@@ -236,16 +228,19 @@ class Supervisor:
 
     def mode(self) -> int:
         """An index into `MODES`."""
-        fusion, ekf = self.fusion, self.fusion.filter
-        if len(fusion.monitor.resets) >= REPEATED or ekf.gains[0] < 0 or self._inverted:
+        evidence = self._evidence([])
+        if fault(evidence):
             return _FAULT
-        if not fusion.running or (fusion.monitor.hearing and not ekf.aligned):
-            return _FAULT if self._aligner.unaligned_for > LOST else _ALIGNING
-        return _AIDED if ekf.aided else _DEAD_RECKONING
+        if not evidence.running or (evidence.hearing and not evidence.aligned):
+            return _ALIGNING
+        return _AIDED if self.fusion.filter.aided else _DEAD_RECKONING
 
     def verdict(self, unused: list[Stream]) -> Verdict:
+        return judge(self._evidence(unused))
+
+    def _evidence(self, unused: list[Stream]) -> Evidence:
         fusion, ekf, monitor = self.fusion, self.fusion.filter, self.fusion.monitor
-        evidence = Evidence(
+        return Evidence(
             running=fusion.running,
             aligned=ekf.aligned,
             located=bool(monitor.source),
@@ -261,4 +256,3 @@ class Supervisor:
             has_wheels="wheels" in ekf.innovations,
             unused=unused,
         )
-        return judge(evidence)

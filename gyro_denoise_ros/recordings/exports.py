@@ -12,6 +12,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.file_kinds import Kind
 from gyro_denoise_ros.files import replacing
 from gyro_denoise_ros.messages.encode import TYPES, Encoder
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.decimals import stamped_rows
 from gyro_denoise_ros.samples import MODES, TICK_NS, Floats, Poses
@@ -67,12 +68,6 @@ def export(
             file.writelines(text)
     else:
         _bag(path, outputs, settings)
-
-
-def yaw_of(orientation: Floats) -> Floats:
-    """The heading of each of (n, 4) quaternions."""
-    x, y, z, w = orientation.T
-    return np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def _roll_and_pitch(orientation: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pyproj import Geod
 
-from gyro_denoise_ros.recordings.exports import yaw_of
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import (
     TICK,
     Fix,

@@ -8,7 +8,7 @@ from pyproj import Geod
 
 from gyro_denoise_ros.pipeline import Pipeline
 from gyro_denoise_ros.recordings.simulator import Drive, Leg, Scenario, simulate
-from gyro_denoise_ros.samples import Fix, Poses
+from gyro_denoise_ros.samples import Poses
 from gyro_denoise_ros.settings import Settings
 
 GEOD = Geod(ellps="WGS84")
@@ -38,13 +38,18 @@ def seconds(drive, message):
     return (message.stamp_ns - drive.truth.stamp_ns[0]) / 1e9
 
 
-def with_fixes(drive, start, end, change):
-    """The drive with `change` applied to the fixes of this time."""
+def with_changed(drive, kind, change, start=-np.inf, end=np.inf):
+    """The drive with `change` applied to these messages. It may give None, to drop one."""
     aids = [
-        change(aid) if isinstance(aid, Fix) and start <= seconds(drive, aid) < end else aid
+        change(aid) if isinstance(aid, kind) and start <= seconds(drive, aid) < end else aid
         for aid in drive.aids
     ]
-    return replace(drive, aids=aids)
+    return replace(drive, aids=[aid for aid in aids if aid])
+
+
+def mapped(field, change):
+    """A change to one field of a message."""
+    return lambda aid: replace(aid, **{field: change(getattr(aid, field))})
 
 
 def with_imu(drive, **columns):

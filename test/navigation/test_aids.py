@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, drive_of, run, seconds, town
+from navigation.driving import BLOCK, drive_of, mapped, run, town, with_changed
 
 from gyro_denoise_ros.recordings.simulator import ROBOT, ImuModel, Leg, Scenario, Wheels
 from gyro_denoise_ros.samples import WheelSpeed
@@ -13,16 +13,6 @@ STRAIGHT = (Leg(6, 0), *BLOCK * 2, Leg(40, 12), Leg(40, 9), Leg(40, 13))
 """Nothing in its last two minutes shows the filter its speed."""
 NOISY = ImuModel(gyro_noise=5e-4, accel_walk=1e-3)
 ALONE = {"use_echo": False, "use_speednet": False}
-
-
-def with_wheels(drive, start, end, change):
-    aids = [
-        replace(aid, speed=change(aid.speed))
-        if isinstance(aid, WheelSpeed) and start <= seconds(drive, aid) < end
-        else aid
-        for aid in drive.aids
-    ]
-    return replace(drive, aids=aids)
 
 
 @pytest.mark.parametrize(("rate", "limit"), [(50, 2.0), (100, 0.8), (400, 0.8)])
@@ -77,7 +67,13 @@ def test_the_wheels_scale_is_learned(scale):
     ("length", "change"), [(3, lambda speed: 1.5 * speed), (5, lambda _: 0.0), (40, lambda _: 0.0)]
 )
 def test_wheels_that_slip_or_stick_are_rejected(length, change):
-    drive = with_wheels(town(wheels=Wheels(), tunnels=((150, 99),)), 160, 160 + length, change)
+    drive = with_changed(
+        town(wheels=Wheels(), tunnels=((150, 99),)),
+        WheelSpeed,
+        mapped("speed", change),
+        160,
+        160 + length,
+    )
     result = run(drive)
     assert result.counts["wheel_rejected"] > 9 * length
     assert result.speed_error(150) < 0.5

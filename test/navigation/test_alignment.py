@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, run, seconds, town, with_fixes, with_imu
+from navigation.driving import BLOCK, run, seconds, town, with_changed, with_imu
 from transforms3d.euler import euler2mat
 
 from gyro_denoise_ros.recordings.simulator import ROBOT, Gnss, ImuModel, Leg
@@ -43,7 +43,7 @@ def test_stamps_on_another_clock_are_placed_by_their_arrival(shift):
     def later(fix):
         return replace(fix, stamp_ns=fix.stamp_ns + round(shift * 1e9))
 
-    result = run(with_fixes(town(tunnels=TUNNEL), 0, 999, later))
+    result = run(with_changed(town(tunnels=TUNNEL), Fix, later))
     assert result.navigator.status().time_offset == pytest.approx(-shift, abs=0.1)
     assert_works(result)
 
@@ -54,7 +54,7 @@ def test_an_offset_that_the_arrivals_share_is_found_from_the_motion(shift):
         stamp = fix.stamp_ns + round(shift * 1e9)
         return replace(fix, stamp_ns=stamp, arrival_ns=stamp)
 
-    drive = with_fixes(town(tunnels=TUNNEL), 0, 999, later)
+    drive = with_changed(town(tunnels=TUNNEL), Fix, later)
     result = run(replace(drive, aids=sorted(drive.aids, key=lambda aid: aid.arrival_ns)))
     assert result.navigator.status().time_offset == pytest.approx(-shift, abs=0.1)
     assert_works(result)
@@ -64,7 +64,7 @@ def test_stamps_in_whole_seconds():
     def floored(fix):
         return replace(fix, stamp_ns=fix.stamp_ns // 10**9 * 10**9)
 
-    result = run(with_fixes(town(tunnels=TUNNEL), 0, 999, floored))
+    result = run(with_changed(town(tunnels=TUNNEL), Fix, floored))
     assert not result.counts["fix_rejected"]
     assert_works(result)
 
@@ -74,7 +74,7 @@ def test_the_antenna_is_given_at_the_stamp_and_not_on_the_receivers_clock():
 
 
 def test_a_status_that_was_never_set_is_no_denial():
-    assert_works(run(with_fixes(town(tunnels=TUNNEL), 0, 999, lambda f: replace(f, status=-2))))
+    assert_works(run(with_changed(town(tunnels=TUNNEL), Fix, lambda f: replace(f, status=-2))))
 
 
 @pytest.mark.parametrize("tf", [True, False])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, run, seconds, shifted, town, with_fixes
+from navigation.driving import BLOCK, run, seconds, shifted, town, with_changed
 
 from gyro_denoise_ros.recordings.simulator import ROBOT, Gnss, ImuModel, Leg
 from gyro_denoise_ros.samples import Fix, Mounting
@@ -22,8 +22,8 @@ NAN = float("nan")
     ],
 )
 def test_what_is_no_fix_is_ignored_and_is_never_the_datum(fault):
-    drive = with_fixes(town(), 0, 3, lambda fix: replace(fix, **fault))
-    result = run(with_fixes(drive, 100, 103, lambda fix: replace(fix, **fault)))
+    drive = with_changed(town(), Fix, lambda fix: replace(fix, **fault), 0, 3)
+    result = run(with_changed(drive, Fix, lambda fix: replace(fix, **fault), 100, 103))
     assert result.counts["fix_invalid"] >= 25
     assert np.isnan(result.poses.geodetic[result.between(0, 2.9)]).all()
     assert np.abs(result.poses.map_position[result.between(0, 5)]).max() < 3
@@ -34,7 +34,7 @@ def test_what_is_no_fix_is_ignored_and_is_never_the_datum(fault):
     "change", [{"altitude": NAN}, {"variance": (0.0,) * 3}, {"variance": (NAN,) * 3}]
 )
 def test_a_fix_without_altitude_or_covariance_is_fused(change):
-    assert run(with_fixes(town(), 0, 999, lambda fix: replace(fix, **change))).error(30) < 3
+    assert run(with_changed(town(), Fix, lambda fix: replace(fix, **change))).error(30) < 3
 
 
 def test_late_fixes_are_applied_at_their_own_time():
@@ -74,28 +74,30 @@ def test_a_frozen_fix_is_rejected_while_driving():
     drive = town()
     last = next(aid for aid in drive.aids if isinstance(aid, Fix) and seconds(drive, aid) >= 150)
     freeze = lambda fix: replace(fix, latitude=last.latitude, longitude=last.longitude)  # noqa: E731
-    result = run(with_fixes(drive, 150, 170, freeze))
+    result = run(with_changed(drive, Fix, freeze, 150, 170))
     assert result.counts["fix_frozen"] > 45
     assert result.error(140) < 5
 
 
 def test_fixes_on_another_epoch_are_named_and_used_by_their_arrival():
     later = lambda fix: replace(fix, stamp_ns=fix.stamp_ns + 18 * 10**9)  # noqa: E731
-    result = run(with_fixes(town(), 0, 999, later))
+    result = run(with_changed(town(), Fix, later))
     assert "fix messages are stamped on another clock" in result.warnings["fix clock"]
     assert result.error(30) < 2.5
 
 
 @pytest.mark.parametrize("time", [3, 120])
 def test_a_spike_is_rejected(time):
-    result = run(with_fixes(town(), time, time + 0.3, shifted(15)))
+    result = run(with_changed(town(), Fix, shifted(15), time, time + 0.3))
     assert result.counts["fix_rejected"] == 1
     assert result.error(time - 1, time + 2) < 2.5
 
 
 def test_multipath_at_both_mouths_of_a_tunnel():
     clean = town(tunnels=((150, 40),))
-    drive = with_fixes(with_fixes(clean, 148, 150, shifted(20)), 190, 192, shifted(-25))
+    drive = with_changed(
+        with_changed(clean, Fix, shifted(20), 148, 150), Fix, shifted(-25), 190, 192
+    )
     result = run(drive)
     assert result.drift(150, 190) < run(clean).drift(150, 190) + 0.3
     assert result.error(197) < 3
@@ -111,7 +113,7 @@ def test_good_fixes_are_taken_back_within_5_s_of_a_long_drift():
 
 
 def test_it_ends_on_the_good_fixes_after_20_s_of_bad_ones():
-    result = run(with_fixes(town(tunnels=((100, 60),)), 160, 180, shifted(700)))
+    result = run(with_changed(town(tunnels=((100, 60),)), Fix, shifted(700), 160, 180))
     assert result.error(185) < 3
     assert result.speed_error(160) < 1
 

@@ -1,25 +1,13 @@
 """A heading from two antennas or an attitude unit."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, run, seconds, town, yaw_of
+from navigation.driving import BLOCK, mapped, run, town, with_changed, yaw_of
 
 from gyro_denoise_ros.recordings.simulator import HeadingSource, Leg
 from gyro_denoise_ros.samples import Heading
 
 SHORT = Leg(10, 0), *BLOCK[:3]
-
-
-def with_headings(drive, change, start=0.0, end=np.inf):
-    aids = [
-        replace(aid, yaw=change(aid.yaw))
-        if isinstance(aid, Heading) and start <= seconds(drive, aid) < end
-        else aid
-        for aid in drive.aids
-    ]
-    return replace(drive, aids=aids)
 
 
 def yaw_error(result, start, end=np.inf, map_yaw=0.0):
@@ -59,16 +47,26 @@ def test_its_offset_is_learned_in_motion_and_kept_for_the_next_start(offset):
     "wrong", [lambda _: 2.0, lambda yaw: np.pi / 2 - yaw], ids=["stuck", "compass"]
 )
 def test_one_that_the_driving_contradicts_is_rejected_and_named(wrong):
-    result = run(with_headings(town(headings=HeadingSource(), tunnels=((170, 99),)), wrong))
+    result = run(
+        with_changed(
+            town(headings=HeadingSource(), tunnels=((170, 99),)), Heading, mapped("yaw", wrong)
+        )
+    )
     assert yaw_error(result, 30) < 0.05
     assert result.error(25, 170) < 3
     assert "does not follow the driving" in result.warnings["heading"]
-    parked = with_headings(town(legs=(Leg(10, 0),), headings=HeadingSource()), wrong)
+    parked = with_changed(
+        town(legs=(Leg(10, 0),), headings=HeadingSource()), Heading, mapped("yaw", wrong)
+    )
     assert run(parked, result.navigator.calibration()).navigator.status().mode == "aligning"
 
 
 def test_a_spell_of_wrong_headings_is_rejected_and_good_ones_are_taken_again():
-    result = run(with_headings(town(headings=HeadingSource()), lambda yaw: yaw + 0.8, 100, 112))
+    result = run(
+        with_changed(
+            town(headings=HeadingSource()), Heading, mapped("yaw", lambda yaw: yaw + 0.8), 100, 112
+        )
+    )
     assert yaw_error(result, 30) < 0.03
     assert result.counts["heading_rejected"] >= 10
     assert result.navigator.status().trust["heading"] > 0.8
@@ -76,7 +74,13 @@ def test_a_spell_of_wrong_headings_is_rejected_and_good_ones_are_taken_again():
 
 def test_a_first_heading_that_was_wrong_gives_way_at_standstill():
     drive = town(legs=(Leg(15, 0),), headings=HeadingSource())
-    drive = with_headings(with_headings(drive, lambda yaw: yaw + 2, 0, 2), lambda _: np.nan, 2, 3)
+    drive = with_changed(
+        with_changed(drive, Heading, mapped("yaw", lambda yaw: yaw + 2), 0, 2),
+        Heading,
+        mapped("yaw", lambda _: np.nan),
+        2,
+        3,
+    )
     result = run(drive)
     assert yaw_error(result, 11) < 0.04
     assert result.counts["heading_unusable"]

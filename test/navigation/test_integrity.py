@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, run, seconds, shifted, town, with_fixes, with_imu
+from navigation.driving import BLOCK, run, seconds, shifted, town, with_changed, with_imu
 from transforms3d.axangles import axangle2mat
 
 from gyro_denoise_ros.recordings.simulator import Gnss, ImuModel, Leg, Wheels
-from gyro_denoise_ros.samples import WheelSpeed
+from gyro_denoise_ros.samples import Fix, WheelSpeed
 
 TUNNEL = ((160, 99),)
 LONG = (Leg(6, 0), *BLOCK * 5)
@@ -52,7 +52,7 @@ def test_multipath_that_creeps_in_before_the_loss(metres):
     def ramp(fix):
         return shifted(metres * (seconds(drive, fix) - 140) / 20)(fix)
 
-    result = run(with_fixes(drive, 140, 160, ramp))
+    result = run(with_changed(drive, Fix, ramp, 140, 160))
     assert result.sigmas(215) < 4
 
 
@@ -87,7 +87,7 @@ def test_wheels_that_creep_in_an_outage(ramp):
 
 def test_fixes_that_are_noise_are_a_fault_and_are_not_believed():
     rng = np.random.default_rng(0)
-    result = run(with_fixes(town(), 0, 999, lambda fix: shifted(rng.normal(0, 5e4))(fix)))
+    result = run(with_changed(town(), Fix, lambda fix: shifted(rng.normal(0, 5e4))(fix)))
     assert result.verdict.level == result.navigator.status().mode == "fault"
     assert "jump about" in result.verdict.advice[0]
     assert np.sqrt(result.poses.geodetic_covariance[-1].trace()) > result.error(215) / 10
@@ -103,13 +103,15 @@ def test_an_input_that_is_never_used_is_never_ok():
 
 
 def test_one_fix_that_is_100_m_too_high_is_rejected():
-    result = run(with_fixes(town(), 120, 120.5, lambda f: replace(f, altitude=f.altitude + 100)))
+    result = run(
+        with_changed(town(), Fix, lambda f: replace(f, altitude=f.altitude + 100), 120, 120.5)
+    )
     heights = (result.poses.map_position - result.truth.position)[result.between(110, 130), 2]
     assert np.ptp(heights) < 2
 
 
 def test_an_altitude_that_was_never_measured_is_not_invented():
-    result = run(with_fixes(town(), 0, 999, lambda fix: replace(fix, altitude=np.nan)))
+    result = run(with_changed(town(), Fix, lambda fix: replace(fix, altitude=np.nan)))
     assert np.isnan(result.poses.geodetic[:, 2]).all()
     assert result.error(30) < 3
 
@@ -122,7 +124,7 @@ def test_a_receiver_that_holds_its_fix_at_a_stop_is_not_taken_for_frozen():
     def held(fix):
         return replace(fix, latitude=last.latitude, longitude=last.longitude)
 
-    result = run(with_fixes(drive, 84, 142, held), use_speednet=False)
+    result = run(with_changed(drive, Fix, held, 84, 142), use_speednet=False)
     assert not result.counts["fix_frozen"]
     assert result.error(84, 142) < 3
 
@@ -140,4 +142,4 @@ def test_fixes_that_drag_the_filter_in_steps_are_not_believed_outright():
     def steps(fix):
         return shifted(7 * ((seconds(drive, fix) - 136) // 4))(fix)
 
-    assert run(with_fixes(drive, 140, 160, steps)).sigmas(215) < 4
+    assert run(with_changed(drive, Fix, steps, 140, 160)).sigmas(215) < 4

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import drive_of, run, seconds, town, yaw_of
+from navigation.driving import drive_of, run, seconds, town, with_changed, yaw_of
 from transforms3d.euler import euler2quat
 
-from gyro_denoise_ros.navigation.aids import pose as pose_aid
+from gyro_denoise_ros import quaternions
 from gyro_denoise_ros.recordings.simulator import Gnss, Leg, PoseSource, Scenario
 from gyro_denoise_ros.recordings.simulator.scenario import ROBOT
 from gyro_denoise_ros.samples import Fix, PoseFix
@@ -25,20 +25,12 @@ def indoors(**changes):
     return drive_of(replace(INDOORS, **changes))
 
 
-def with_poses(drive, change, start=0.0, end=np.inf):
-    aids = [
-        change(aid) if isinstance(aid, PoseFix) and start <= seconds(drive, aid) < end else aid
-        for aid in drive.aids
-    ]
-    return replace(drive, aids=[aid for aid in aids if aid])
-
-
 def moved(shift=0j, turn=0.0):
     """Into a frame that is turned and shifted, and on to its plane."""
 
     def change(pose):
         place = complex(*pose.position[:2]) * cmath.rect(1, turn) + shift
-        orientation = np.roll(euler2quat(0, 0, pose_aid.yaw_of(pose) + turn), -1)
+        orientation = np.roll(euler2quat(0, 0, quaternions.yaw_of(pose.orientation) + turn), -1)
         return replace(pose, position=(place.real, place.imag, 0.0), orientation=(*orientation,))
 
     return change
@@ -69,11 +61,15 @@ SOURCES = {
     "plain": indoors,
     "late": lambda: indoors(poses=replace(SLAM, latency=2.0)),
     "sparse": lambda: indoors(poses=replace(SLAM, rate=0.5)),
-    "planar on slopes": lambda: with_poses(indoors(slope=0.05), moved()),
-    "no covariance": lambda: with_poses(indoors(), lambda p: replace(p, variance=(0.0,) * 4)),
-    "as wide as AMCL's": lambda: with_poses(indoors(), lambda p: replace(p, variance=(0.25,) * 4)),
-    "no orientation": lambda: with_poses(
-        indoors(), lambda p: replace(p, orientation=(0, 0, 0, 1), variance=(0.0,) * 4)
+    "planar on slopes": lambda: with_changed(indoors(slope=0.05), PoseFix, moved()),
+    "no covariance": lambda: with_changed(
+        indoors(), PoseFix, lambda p: replace(p, variance=(0.0,) * 4)
+    ),
+    "as wide as AMCL's": lambda: with_changed(
+        indoors(), PoseFix, lambda p: replace(p, variance=(0.25,) * 4)
+    ),
+    "no orientation": lambda: with_changed(
+        indoors(), PoseFix, lambda p: replace(p, orientation=(0, 0, 0, 1), variance=(0.0,) * 4)
     ),
     "IMU off centre": lambda: indoors(imu=replace(INDOORS.imu, position=(0.9, -0.4, 0.6))),
     "no TF": lambda: indoors(tf=False, imu=replace(INDOORS.imu, mounting=(3.14, 0.0, 2.0))),
@@ -100,7 +96,7 @@ def test_poses_teach_the_vehicle_for_when_they_drop_out():
 
 @pytest.mark.parametrize(("shift", "turn"), [(0.6j, 0.0), (1.0, 0.1), (40 - 25j, 2.5)])
 def test_a_loop_closure_or_relocalisation_moves_map_and_not_odom(shift, turn):
-    result = run(with_poses(indoors(), moved(shift, turn), 80))
+    result = run(with_changed(indoors(), PoseFix, moved(shift, turn), 80))
     assert_follows(result, 82.5, shift=shift, turn=turn)
     assert result.odom_error(78, 90) < 0.3
     assert result.speed_error(78) < 0.25
@@ -110,7 +106,7 @@ def test_a_loop_closure_or_relocalisation_moves_map_and_not_odom(shift, turn):
 def test_loop_closures_in_a_row_are_no_fault():
     drive = indoors()
     for start in range(70, 140, 8):
-        drive = with_poses(drive, moved(0.8), start)
+        drive = with_changed(drive, PoseFix, moved(0.8), start)
     result = run(drive)
     assert_follows(result, 137, shift=9 * 0.8)
     assert result.odom_error(70, 140) < 1.5
@@ -119,11 +115,11 @@ def test_loop_closures_in_a_row_are_no_fault():
 
 
 def test_one_wild_pose_and_those_of_a_lost_tracker_are_left_out():
-    drive = with_poses(indoors(), moved(5.0, 1.0), 80, 80.4)
-    drive = with_poses(
-        drive, lambda p: replace(p, position=(0, 0, 0), variance=(9999,) * 4), 90, 93
+    drive = with_changed(indoors(), PoseFix, moved(5.0, 1.0), 80, 80.4)
+    drive = with_changed(
+        drive, PoseFix, lambda p: replace(p, position=(0, 0, 0), variance=(9999,) * 4), 90, 93
     )
-    drive = with_poses(drive, lambda p: replace(p, position=(np.nan,) * 3), 100, 101)
+    drive = with_changed(drive, PoseFix, lambda p: replace(p, position=(np.nan,) * 3), 100, 101)
     result = run(drive)
     assert_follows(result, 3)
     assert result.counts["pose_rejected"]
@@ -145,7 +141,7 @@ def test_without_tf_a_car_stays_near_its_poses_until_the_forward_axis_is_found()
 
 
 def test_planar_poses_keep_map_to_their_plane_and_leave_the_slopes_to_the_imu():
-    result = run(with_poses(town(gnss=None, poses=SLAM, slope=0.06), moved()))
+    result = run(with_changed(town(gnss=None, poses=SLAM, slope=0.06), PoseFix, moved()))
     assert np.abs(result.poses.map_position[result.between(3), 2]).max() < 1
     assert result.odom_error(100, 160) < 3
     climb = result.poses.odom_position[:, 2] - result.truth.position[:, 2]
@@ -154,25 +150,31 @@ def test_planar_poses_keep_map_to_their_plane_and_leave_the_slopes_to_the_imu():
 
 def test_turning_on_the_spot_shows_that_stamps_are_late():
     drive = indoors(legs=(Leg(5, 0), *[Leg(4, 0, 0.6), Leg(4, 0, -0.6)] * 4))
-    result = run(with_poses(drive, lambda p: replace(p, stamp_ns=p.stamp_ns + 300_000_000)))
+    result = run(
+        with_changed(drive, PoseFix, lambda p: replace(p, stamp_ns=p.stamp_ns + 300_000_000))
+    )
     assert result.navigator.status().time_offset == pytest.approx(-0.3, abs=0.04)
     assert_follows(result, 20)
 
 
 def test_poses_that_are_noise_are_a_fault():
     rng = np.random.default_rng(0)
-    noisy = with_poses(indoors(), lambda pose: moved(complex(*rng.normal(0, 5, 2)))(pose), 80)
+    noisy = with_changed(
+        indoors(), PoseFix, lambda pose: moved(complex(*rng.normal(0, 5, 2)))(pose), 80
+    )
     assert run(noisy).navigator.status().verdict.level == "fault"
 
 
 def test_stamps_that_are_late_are_put_right():
-    result = run(with_poses(indoors(), lambda p: replace(p, stamp_ns=p.stamp_ns + 400_000_000)))
+    result = run(
+        with_changed(indoors(), PoseFix, lambda p: replace(p, stamp_ns=p.stamp_ns + 400_000_000))
+    )
     assert result.navigator.status().time_offset == pytest.approx(-0.4, abs=0.03)
     assert_follows(result, 25)
 
 
 def test_a_source_that_is_silent_at_standstill_is_normal():
-    drive = with_poses(indoors(legs=(Leg(5, 0), *LAP, Leg(60, 0))), lambda _: None, 43)
+    drive = with_changed(indoors(legs=(Leg(5, 0), *LAP, Leg(60, 0))), PoseFix, lambda _: None, 43)
     result = run(drive)
     assert_follows(result, 3)
     assert (result.navigator.status().verdict.level, result.warnings) == ("ok", {})
@@ -182,7 +184,7 @@ def test_poses_of_a_sensor_that_faces_sideways_still_teach():
     def sideways(pose):
         return replace(pose, orientation=moved(turn=np.pi / 2)(pose).orientation)
 
-    result = run(with_poses(indoors(), sideways))
+    result = run(with_changed(indoors(), PoseFix, sideways))
     assert_follows(result, 50)
     assert result.speed_error(50) < 0.25
 
@@ -196,7 +198,7 @@ def test_a_robot_wakes_where_the_poses_left_it_until_they_say_otherwise():
 
 
 def test_with_pose_differential_only_the_increments_count():
-    result = run(with_poses(indoors(), moved(40.0, 1.0), 80), pose_differential=True)
+    result = run(with_changed(indoors(), PoseFix, moved(40.0, 1.0), 80), pose_differential=True)
     assert (result.poses.map_position == result.poses.odom_position).all()
     assert result.odom_error(10) < 0.02 * result.truth.distance[-1]
     assert result.speed_error(20) < 0.25
@@ -204,7 +206,7 @@ def test_with_pose_differential_only_the_increments_count():
 
 
 def test_beside_gnss_the_increments_carry_on_through_an_outage():
-    drive = with_poses(town(poses=SLAM), moved(40.0, 1.0), 170)
+    drive = with_changed(town(poses=SLAM), PoseFix, moved(40.0, 1.0), 170)
     aids = [a for a in drive.aids if not (isinstance(a, Fix) and seconds(drive, a) > 150)]
     result = run(replace(drive, aids=aids))
     assert result.error(20, 150) < 2

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import drive_of, run, seconds, with_fixes, with_imu
+from navigation.driving import drive_of, run, seconds, with_changed, with_imu
 from transforms3d.euler import euler2mat
 
 from gyro_denoise_ros.recordings.simulator import (
@@ -17,7 +17,7 @@ from gyro_denoise_ros.recordings.simulator import (
     Scenario,
     Wheels,
 )
-from gyro_denoise_ros.samples import WheelSpeed
+from gyro_denoise_ros.samples import Fix, WheelSpeed
 
 CHEAP = ImuModel(rate=20, aliased=True, gyro_noise=1e-3)
 RTK = Gnss(sigma=0.02)
@@ -74,7 +74,7 @@ def test_a_simulators_smooth_robot_with_exact_fixes(speed):
         gnss=Gnss(sigma=0.0),
         tunnels=((180, 99),),
     )
-    result = run(with_fixes(drive, 0, 999, lambda fix: replace(fix, variance=(0.0,) * 3)))
+    result = run(with_changed(drive, Fix, lambda fix: replace(fix, variance=(0.0,) * 3)))
     assert result.error(90, 180) < 0.3
     assert result.error(239) < 1 + 0.05 * 52 * speed
     cruising = result.between(90) & (result.truth.speed > 0.9 * speed)

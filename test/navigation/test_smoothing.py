@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from navigation.driving import Run, drive_of, run, shifted, town, with_fixes, yaw_of
+from navigation.driving import Run, drive_of, run, shifted, town, with_changed, yaw_of
 
 from gyro_denoise_ros.evaluation.smoothing import SmoothedReplay
 from gyro_denoise_ros.recordings.bag import Recording
 from gyro_denoise_ros.recordings.simulator import ROBOT, Gnss, PoseSource, Scenario, Wheels
-from gyro_denoise_ros.samples import MODES, Poses
+from gyro_denoise_ros.samples import MODES, Fix, Poses
 from gyro_denoise_ros.settings import Settings
 
 TUNNEL = ((100, 80),)
@@ -89,7 +89,7 @@ def test_an_overconfident_outage_is_corrected_throughout():
 
 
 def test_fixes_that_jump_for_good_do_not_bend_the_past():
-    result = smooth(with_fixes(town(), 120, 999, shifted(60)))
+    result = smooth(with_changed(town(), Fix, shifted(60), 120, 999))
     assert result.error(0, 110) < 2
     assert result.error(130) == pytest.approx(60, abs=3)
     assert fastest_slip(result) < 20

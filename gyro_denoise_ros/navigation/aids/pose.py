@@ -24,6 +24,7 @@ from gyro_denoise_ros.navigation.filter.steps import (
     Vouch,
 )
 from gyro_denoise_ros.navigation.filter.view import View
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import TICK, PoseFix
 
 
@@ -52,19 +53,19 @@ YAW_OFFSET = Block(
 YAW_NOISE, STEP_NOISE = Noise("pose_yaw", 0.2, 50.0, 3.0), Noise("pose_step", 0.1, 30.0, 2.0)
 
 
-def yaw_of(pose: PoseFix) -> float:
+def _yaw(pose: PoseFix) -> float:
     """NaN where the source gives no orientation."""
     (x, y, z, w), variance = pose.orientation, pose.variance[3]
     unset = not (x or y or z or variance > 0) and any(pose.position[:2])
     if unset or variance > 1 or not abs(math.hypot(x, y, z, w) - 1) < 0.1:
         return math.nan
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    return float(yaw_of(pose.orientation))
 
 
 def _extra_turn(view: View, old: PoseFix, new: PoseFix, age: float, span: float) -> float:
     """How much further the poses turned than the gyro."""
     turned = view.turned_before(age) - view.turned_before(age + span)
-    return math.remainder(yaw_of(new) - yaw_of(old) - turned, math.tau)
+    return math.remainder(_yaw(new) - _yaw(old) - turned, math.tau)
 
 
 class PoseAid(Aid):
@@ -75,7 +76,7 @@ class PoseAid(Aid):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.positions = Positions(context, "pose", TUNING.patience, is_map=True)
+        self.positions = Positions(context, "pose", TUNING.patience)
         self.yaws = Yaws(context, "pose_yaw", YAW_OFFSET, YAW_NOISE, delayed=True)
         self._waiting: Waiting[PoseFix] = Waiting()
         self._before: tuple[float, PoseFix] | None = None
@@ -108,7 +109,7 @@ class PoseAid(Aid):
         frame.of_poses = absolute
         if absolute:
             frame.poses_from_datum = not self.context.settings.use_gnss
-            if not math.isnan(yaw_of(pose)):
+            if not math.isnan(_yaw(pose)):
                 yield from self._turn(view, old, pose, age, span)
             yield from self._locate(view, pose, age)
         elif old:
@@ -120,7 +121,7 @@ class PoseAid(Aid):
         """A yaw that jumps and stays has moved `map`, which says nothing of the vehicle."""
         stated = pose.variance[3]
         variance = stated + 1e-6 if stated > 0 else TUNING.unknown_yaw_sigma**2
-        reading = yaw_of(pose), variance, age
+        reading = _yaw(pose), variance, age
         extra = _extra_turn(view, old, pose, age - fix_delay(view), span) if old else math.inf
         if not abs(extra) < TUNING.swing:
             self._swung = min(self._swung, view.time)
@@ -142,13 +143,13 @@ class PoseAid(Aid):
             yield Inflation(POSITION + 2, (1.0,))
         height = z if abs(z) < 1e5 else math.nan
         time, place = view.time - age, complex(x, y)
-        found = Position("pose", time, place, height, sigma, 2 * sigma, yaw_of(pose))
+        found = Position("pose", time, place, height, sigma, 2 * sigma, _yaw(pose), is_map=True)
         yield from self.positions.fuse(view, found)
 
     def _follow(
         self, view: View, old: PoseFix, pose: PoseFix, age: float, span: float
     ) -> Iterator[Step]:
-        if not math.isnan(yaw_of(pose) + yaw_of(old)):
+        if not math.isnan(_yaw(pose) + _yaw(old)):
             yield self.step_model(view, old, pose, age, span)
             if view.innovations["pose"].accepted:
                 yield Vouch(span)
@@ -161,7 +162,7 @@ class PoseAid(Aid):
     ) -> Measurement:
         """The mean speed and the turn in the `span` seconds that ended `age` seconds ago."""
         ages = age + span * (np.arange(4) + 0.5) / 4
-        start = yaw_of(old) - view.turned_before(age + span)
+        start = _yaw(old) - view.turned_before(age + span)
         noses = [cmath.rect(0.25, start + view.turned_before(each)) for each in ages]
         own = sum(nose * view.speed_before(each) for nose, each in zip(noses, ages, strict=True))
         seen = (complex(*new.position[:2]) - complex(*old.position[:2])) / span

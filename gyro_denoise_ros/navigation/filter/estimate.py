@@ -97,6 +97,10 @@ class Estimate(View):
         self._core["covariance"][lanes[0] : lanes[1] + 1, states, states] += axes @ axes.T
         self._refresh()
 
+    def inflate_by_prior(self, first: int) -> None:
+        """The block that begins at this state may now be that of another sensor."""
+        self.inflate(first, self.layout.prior[first])
+
     def recall(self, block: Block, values: Floats, sigmas: Floats) -> None:
         """Start a block from what was learned before."""
         if block.needs_position:

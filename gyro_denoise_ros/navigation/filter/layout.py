@@ -120,6 +120,8 @@ class Layout(dict[Block | Noise, int]):
         owners = [block for block in self.blocks for _ in block.sigma]
         self.jumping = [i for i, block in enumerate(owners) if block.jumps]
         self.walking = [i for i, block in enumerate(owners) if block.noise and not block.memory]
+        self.prior = {start: block.sigma for start, block in zip(starts, self.blocks, strict=True)}
+        """Each block's sigmas, by its first state."""
         super().__init__(zip(self.blocks, starts, strict=True))
         self.update({noise: index for index, noise in enumerate(self.noises)})
 

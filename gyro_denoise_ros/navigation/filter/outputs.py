@@ -34,6 +34,7 @@ from gyro_denoise_ros.navigation.filter.layout import (
 from gyro_denoise_ros.navigation.filter.models import add_antenna, covary, locate_antenna, to_map
 from gyro_denoise_ros.navigation.filter.state import MAIN, Core, Cores
 from gyro_denoise_ros.navigation.filter.strapdown import base_velocity, corrected, take_sample
+from gyro_denoise_ros.quaternions import yaw_of
 from gyro_denoise_ros.samples import Flags, Floats, Ints, Poses
 
 # Columns of a pose. Those from `ODOM_COVARIANCE` on change once a tick.
@@ -242,8 +243,7 @@ def position_sigma(slow: Floats) -> float:
 def flatten(table: Floats) -> None:
     """Take height, roll and pitch out of the poses, for `two_d_mode`."""
     for start in (ODOM_POSE, MAP_POSE):
-        x, y, z, w = table[:, start + 3 : start + 7].T
-        half_yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)) / 2
+        half_yaw = yaw_of(table[:, start + 3 : start + 7]) / 2
         table[:, start + 2 : start + 5] = 0.0
         table[:, start + 5], table[:, start + 6] = np.sin(half_yaw), np.cos(half_yaw)
     table[:, TWIST + 2 : TWIST + 5] = 0.0

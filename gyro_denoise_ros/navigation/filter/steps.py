@@ -98,6 +98,8 @@ class Position(NamedTuple):
     height_sigma: float
     yaw: float = math.nan
     """Of the nose, if the source gives it."""
+    is_map: bool = False
+    """The source defines `map` and `base_link`: it has no slow error, and its jumps move `map`."""
 
 
 class Outcome(Enum):

@@ -62,7 +62,7 @@ _NOISY_FIXES = "the GNSS fixes or poses jump about far more than they state: che
 def judge(evidence: Evidence) -> Verdict:
     """The worst thing that the evidence shows, with its most likely cause."""
     drift = evidence.drift
-    if problem := _fault(evidence):
+    if problem := fault(evidence):
         return Verdict("fault", problem[0], problem[1:], drift, usable=False)
     if problem := _unready(evidence):
         return Verdict("warn", problem[0], problem[1:], drift, usable=False)
@@ -84,7 +84,8 @@ def judge(evidence: Evidence) -> Verdict:
     return Verdict("ok", summary, (), drift)
 
 
-def _fault(evidence: Evidence) -> tuple[str, ...]:
+def fault(evidence: Evidence) -> tuple[str, ...]:
+    """What is wrong and what to do about it, or nothing."""
     remedy = "the driver must give right-handed axes, the same for gyro and accelerometer"
     if evidence.gyro_gain < 0:
         return "the gyro turns the opposite way to the GNSS course: an axis is inverted", remedy

@@ -87,15 +87,9 @@ class Waiting(Generic[_T]):
 
 
 class Positions:
-    """After `patience` seconds of rejections, it is the filter that is wrong.
+    """After `patience` seconds of rejections, it is the filter that is wrong."""
 
-    A source that `is_map` has no slow error, and a miss that stays the same is its frame's jump.
-    """
-
-    def __init__(
-        self, context: Context, name: str, patience: float, *, is_map: bool = False
-    ) -> None:
-        self._is_map = is_map
+    def __init__(self, context: Context, name: str, patience: float) -> None:
         self._context, self._name, self._patience = context, name, patience
         self._rows = np.zeros((3, CAPACITY))
         self._rejected: tuple[float, complex] | None = None
@@ -109,7 +103,7 @@ class Positions:
         if not view.aligned:
             rows[:, VELOCITY:] = 0.0
         level, height = layout[ERROR], layout[HEIGHT_ERROR]
-        sigmas = (0.0, 0.0) if self._is_map else (position.sigma, position.height_sigma)
+        sigmas = (0.0, 0.0) if position.is_map else (position.sigma, position.height_sigma)
         rows[0, level] = rows[1, level + 1] = sigmas[0]
         rows[2, height] = sigmas[1]
         slow = sigmas[0] * complex(view.x.item(level), view.x.item(level + 1))
@@ -164,7 +158,7 @@ class Positions:
         if pause < math.inf and abs(position.time - self._rejected[0]) < self._patience:
             self._context.health.counts[f"{self._name}_rejected"] += 1
             return Outcome.REJECTED
-        if self._is_map and abs(miss - self._rejected[1]) < TUNING.steady * abs(miss):
+        if position.is_map and abs(miss - self._rejected[1]) < TUNING.steady * abs(miss):
             self._context.health.counts[f"{self._name}_jump"] += 1
             return Outcome.MOVED
         if pause < math.inf:
