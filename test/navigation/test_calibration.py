@@ -65,6 +65,20 @@ def test_a_file_of_format_1_opens_whole():
         assert (again["filter/lever"][0] == stored["lever"][0]).all()
 
 
+def test_a_file_of_format_2_opens_whole():
+    """It was saved by 0.2.0, and must never be made again."""
+    path = Path(__file__).with_name("format_2.calibration")
+    loaded = load_calibration(path)
+    fusion = Fusion(Context(Settings(), state_layout(), MapFrame(()), Health()), loaded.sensor)
+    recall(fusion, loaded)
+    again = calibration_of(fusion).parts
+    with np.load(path) as stored:
+        for name in set(stored) - {"gyro_denoise_ros_calibration"}:
+            np.testing.assert_array_equal(loaded.parts[name], stored[name], name)
+            assert again[name].shape == stored[name].shape
+        assert (again["filter/lever"][0] == stored["filter/lever"][0]).all()
+
+
 def test_a_missing_section_means_its_prior(learned, tmp_path):
     parts = {name: part for name, part in learned.parts.items() if name.startswith("filter/")}
     save_calibration(tmp_path / "car", Calibration(parts))
