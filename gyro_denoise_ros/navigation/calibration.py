@@ -20,7 +20,7 @@ from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.aids import state_layout
 from gyro_denoise_ros.navigation.earth import MapFrame
-from gyro_denoise_ros.navigation.filter.layout import BLOCKS, IMU_NOISES, Block, Noise
+from gyro_denoise_ros.navigation.filter.layout import BLOCKS, IMU_NOISES, NOISIEST, Block, Noise
 from gyro_denoise_ros.navigation.fusion import Fusion, Sensor
 from gyro_denoise_ros.navigation.migration import from_format_1
 from gyro_denoise_ros.samples import Floats, Mounting
@@ -84,7 +84,7 @@ def _sections(
     declared += [(a.name, a.version, a.blocks, a.noises, a.parts()) for a in fusion.all_aids]
     for name, version, blocks, noises, parts in declared:
         walks = [block.noise for block in blocks if block.noise]
-        yield name, version, [b for b in blocks if b.saved is not None], [*noises, *walks], parts
+        yield name, version, [b for b in blocks if b.saved], [*noises, *walks], parts
 
 
 def calibration_of(fusion: Fusion) -> Calibration:
@@ -115,13 +115,11 @@ def recall(fusion: Fusion, calibration: Calibration) -> None:
             if (part := parts.get(f"{name}/{block.name}")) is not None:
                 prior = np.array(block.sigma)
                 ekf.recall(
-                    block, part[0], np.minimum(np.hypot(part[1], prior * block.saved), prior)
+                    block, part[0], np.minimum(np.hypot(part[1], prior * block.change), prior)
                 )
         for noise in noises:
             if (part := parts.get(f"{name}/{noise.name}_noise")) is not None:
-                ekf.set_factors(
-                    {layout[noise]: float(np.clip(part, noise.least**2, noise.most**2))}
-                )
+                ekf.set_factors({layout[noise]: float(np.clip(part, noise.least**2, NOISIEST**2))})
         for key, mine in own.items():
             mine[...] = parts.get(f"{name}/{key}", mine)
     for aid in fusion.all_aids:

@@ -18,7 +18,7 @@ from gyro_denoise_ros.navigation.filter.layout import POSITION
 from gyro_denoise_ros.navigation.fusion import Fusion
 from gyro_denoise_ros.navigation.integrity.verdict import Evidence, Stream, Verdict, fault, judge
 from gyro_denoise_ros.quaternions import yaw_of
-from gyro_denoise_ros.samples import MODES, Floats, Message, Mounting
+from gyro_denoise_ros.samples import FASTEST, MODES, Floats, Message, Mounting
 from gyro_denoise_ros.settings import Settings
 
 Messages = list[tuple[Message, float]]
@@ -98,7 +98,7 @@ class Supervisor:
             self._ticks > self._examine_at
             and fusion.filter.aided
             and not self._inverted
-            and inversion.tilt_factor(fusion) > inversion.SUSPECT
+            and inversion.tilt_noise(fusion) > inversion.SUSPECT
         ):
             self._examine_axes(fusion)
         self._ticks += not fusion.filter.stopped
@@ -116,7 +116,8 @@ class Supervisor:
         self._toppled, self.fusion = fusion, Fusion(self._context)
         self.restart(ekf.time, ekf.tick.samples[-1])
 
-    def _replay(self, proposal: Proposal, known: Calibration | None = None) -> Fusion:
+    def _replay(self, proposal: Proposal, known: Calibration | None = None) -> Fusion | None:
+        """None if its speed runs away."""
         rival, fit = restart.begin(self._context, proposal, known, self._aligner.tf), proposal.fit
         for interval in proposal.intervals:
             rival.filter.integrate(interval.samples)
@@ -125,6 +126,8 @@ class Supervisor:
                 fit = None
             self._step(rival, interval.summary[TIME], interval.messages)
             rival.sightings = []
+            if not abs(rival.filter.speed) < FASTEST:
+                return None
         return rival
 
     def _examine_axes(self, fusion: Fusion) -> None:
@@ -135,7 +138,10 @@ class Supervisor:
 
     def _try(self, proposal: Proposal) -> None:
         old, intervals, known = self.fusion, proposal.intervals, self._knowledge(proposal)
-        rival = self._replay(proposal, known)
+        if not (rival := self._replay(proposal, known)):
+            if not old.running:
+                self._aligner.interrupt()
+            return
         since = (intervals[0].summary[TIME] + intervals[-1].summary[TIME]) / 2
         better = old.monitor.misfit(since) - rival.monitor.misfit(since) > proposal.margin
         sound = (rival.monitor.trouble_began() or -math.inf) < since and agree(

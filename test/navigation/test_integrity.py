@@ -129,8 +129,9 @@ def test_a_receiver_that_holds_its_fix_at_a_stop_is_not_taken_for_frozen():
     assert result.error(84, 142) < 3
 
 
-def test_an_inverted_pitch_gyro_is_named():
-    drive = town(legs=LONG, slope=0.05)
+@pytest.mark.parametrize("seed", [1, 2, 7])
+def test_an_inverted_pitch_gyro_is_named(seed):
+    drive = town(seed=seed, legs=LONG, slope=0.05)
     result = run(with_imu(drive, gyro=drive.imu.gyro * [1, -1, 1]))
     assert "y axis is inverted" in result.verdict.summary
     assert result.verdict.level == "fault"

@@ -23,10 +23,6 @@ from gyro_denoise_ros.navigation.filter.view import View
 class Tuning:
     sigma: float = 0.1
     """m/s in each tick, until the data say otherwise."""
-    share: float = 0.004
-    """Of the speed: passing angles between the body and its path."""
-    bounce: float = 0.3
-    """Seconds of the vertical vibration that add up to a velocity."""
     strain_memory: float = 2.0
     """Seconds: longer than a skid."""
     strained: float = 1.5
@@ -40,7 +36,7 @@ class Tuning:
 
 
 TUNING = Tuning()
-SIDE, LIFT = Noise("side", 0.1, 10.0, 20.0), Noise("lift", 0.1, 10.0, 30.0)
+SIDE, LIFT = (Noise(name, 0.1, 25.0) for name in ("side", "lift"))
 """Their margins are large, since the errors of ticks are far from independent."""
 
 
@@ -50,7 +46,7 @@ class Constraints(Aid):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._noises = FIXED, context.layout[SIDE], context.layout[LIFT]
-        self._strain, self._shake = 0j, 0.0
+        self._strain = 0j
 
     def measure(self, view: View) -> Iterator[Step]:
         if view.stopped:
@@ -79,10 +75,8 @@ class Constraints(Aid):
             yield level_ground(view, TUNING.slope)
 
     def model(self, view: View) -> Measurement:
-        speed, left, up = view.axle.tolist()
-        self._shake += (view.tick.accel_shake[2] - self._shake) / min(view.ticks, 30)
-        both = TUNING.sigma**2 + (TUNING.share * speed) ** 2 + TUNING.bounce * self._shake
-        variances = SKIP, both, both
+        _, left, up = view.axle.tolist()
+        variances = SKIP, TUNING.sigma**2, TUNING.sigma**2
         return Measurement(
             "constraints", (0.0, -left, -up), view.axle_rows, variances, self._noises
         )

@@ -14,7 +14,7 @@ from gyro_denoise_ros.navigation.aids.common import position
 from gyro_denoise_ros.navigation.aids.common.position import Positions, Waiting, fix_delay
 from gyro_denoise_ros.navigation.alignment.chords import scatter
 from gyro_denoise_ros.navigation.filter.layout import CAPACITY, Block, Noise
-from gyro_denoise_ros.navigation.filter.steps import SKIP, Measurement, Position, Step
+from gyro_denoise_ros.navigation.filter.steps import GATE, SKIP, Measurement, Position, Step
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import FASTEST, TICK, Fix, GnssVelocity
 
@@ -40,12 +40,10 @@ class Tuning:
 
 
 TUNING = Tuning()
-VELOCITY_DELAY = Block("velocity_delay", (0.2,), 1e-4, saved=0.2)
+VELOCITY_DELAY = Block("velocity_delay", (0.2,))
 """Seconds to add to a velocity's stamp, beyond the fixes' delay."""
-VELOCITY_NOISE, CLIMB_NOISE = (
-    Noise("gnss_velocity", 0.15, 15.0, 3.0),
-    Noise("climb", 0.3, 15.0, 3.0),
-)
+VELOCITY_NOISE, CLIMB_NOISE = (Noise(name, 0.15, 10.0) for name in ("gnss_velocity", "climb"))
+"""Their margin is large, since a receiver's velocity repeats the errors of its own fixes."""
 NO_FIX, HIGHEST = -1, 20_000.0
 
 
@@ -154,7 +152,7 @@ class Gnss(Aid):
             rows,
             (variance, variance, 4 * variance if climbs else SKIP),
             (level, level, layout[CLIMB_NOISE]),
-            position.TUNING.gate,
+            GATE,
         )
 
     def report(self, view: View) -> Report:

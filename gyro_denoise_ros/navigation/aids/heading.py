@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common.position import Waiting
 from gyro_denoise_ros.navigation.aids.common.yaw import Yaws
-from gyro_denoise_ros.navigation.filter.layout import Block, Noise
+from gyro_denoise_ros.navigation.filter.layout import COLOURED, Block, Noise
 from gyro_denoise_ros.navigation.filter.steps import Align, Step
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import Heading
@@ -27,8 +27,8 @@ class Tuning:
 
 
 TUNING = Tuning()
-OFFSET = Block("heading_offset", (0.05,), 1e-4, Noise("heading_offset", 1.0, 300.0), saved=0.1)
-NOISE = Noise("heading", 0.5, 30.0, 2.0)
+OFFSET = Block("heading_offset", (0.05,), Noise("heading_offset"))
+NOISE = Noise("heading", 0.5, COLOURED)
 
 
 class HeadingAid(Aid):

@@ -1,7 +1,6 @@
 """What this vehicle's speed usually is, and how fast it changes. So speed cannot run away."""
 
 import math
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from gyro_denoise_ros.navigation.aids.common.speed import (
     speed_measurement,
 )
 from gyro_denoise_ros.navigation.filter.layout import Block
-from gyro_denoise_ros.navigation.filter.steps import Measurement, Position, Smoothed, Step
+from gyro_denoise_ros.navigation.filter.steps import Measurement, Smoothed, Step
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import STANDING, Floats
 
@@ -23,8 +22,6 @@ from gyro_denoise_ros.samples import STANDING, Floats
 class Tuning:
     unknown_sigma: float = 100.0
     """m/s: wider than any wheeled vehicle's range, since each measurement says it again."""
-    least_share: float = 0.05
-    """Of the usual speed: no driver is steadier."""
     period: int = 5
     """Ticks between measurements."""
     margin: float = 5.0
@@ -45,31 +42,18 @@ class Motion(Aid):
         super().__init__(context)
         self._usual, self._errors = np.zeros(1), Errors()
         self._has_moved = False
-        self._fix: Position | None = None
-        self._seen: list[float] = []
-        """Speeds between this stretch's fixes."""
 
     def parts(self) -> dict[str, Floats]:
         return {"usual": self._usual, "errors": self._errors.record}
 
     def learn(self, smoothed: Smoothed) -> None:
-        """A poor IMU and poor fixes each make the speed seem less steady than it is."""
-        seen, self._seen = self._seen, []
         speeds = smoothed.speed[smoothed.taught & (np.abs(smoothed.speed) > STANDING)]
         if len(speeds) > len(smoothed.speed) / 3:
             errors, mean = self._errors, float(speeds.mean())
-            within = float(speeds.var())
-            if len(seen) > 4 and mean**2 > 4 * within:
-                within = min(within, statistics.variance(seen))
-            errors.learn(mean - self._usual.item() if errors.count else 0.0, within)
+            errors.learn(mean - self._usual.item() if errors.count else 0.0, float(speeds.var()))
             self._usual += (mean - self._usual) / min(errors.count, MEMORY)
 
     def measure(self, view: View) -> Iterator[Step]:
-        old, new = self._fix or view.fix, view.fix
-        if old and new and (old is new or abs(new.time - old.time) > 0.9):
-            self._fix = new
-            if old is not new:
-                self._seen.append(abs(new.place - old.place) / abs(new.time - old.time))
         self._has_moved = self._has_moved or view.surely_moves()
         if view.ticks % TUNING.period == 0 and not view.stopped:
             yield self.model(view)
@@ -79,7 +63,6 @@ class Motion(Aid):
         if self._errors.count < 2 or not self._has_moved:
             return speed_measurement(view, "motion", -view.speed, {}, TUNING.unknown_sigma**2)
         usual, layout = self._usual.item(), self.context.layout
-        least = (TUNING.least_share * usual) ** 2 + 1e-4
-        slow, passing, within = (TUNING.margin * each + least for each in self._errors.variances())
+        slow, passing, within = (TUNING.margin * each for each in self._errors.variances())
         errors = {layout[DEPARTURE]: math.sqrt(slow), layout[SURGE]: math.sqrt(passing + within)}
         return speed_measurement(view, "motion", usual - view.speed, errors, within)

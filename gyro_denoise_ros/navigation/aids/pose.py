@@ -12,9 +12,10 @@ from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common import position
 from gyro_denoise_ros.navigation.aids.common.position import Positions, Waiting, fix_delay
 from gyro_denoise_ros.navigation.aids.common.yaw import Yaws
-from gyro_denoise_ros.navigation.filter.layout import GYRO_BIAS, POSITION, Block, Noise
+from gyro_denoise_ros.navigation.filter.layout import COLOURED, GYRO_BIAS, POSITION, Block, Noise
 from gyro_denoise_ros.navigation.filter.state import HISTORY
 from gyro_denoise_ros.navigation.filter.steps import (
+    GATE,
     SKIP,
     Inflation,
     Measurement,
@@ -42,15 +43,11 @@ class Tuning:
     """Seconds after which a jump is a loop closure, and not an outlier."""
     swing: float = 0.05
     """rad by which a pose may turn further than the gyro without having jumped."""
-    gate: float = 12.0
-    """Of an increment: a larger one is a jump."""
 
 
 TUNING = Tuning()
-YAW_OFFSET = Block(
-    "pose_yaw_offset", (0.03,), 1e-4, Noise("pose_yaw_offset", 1.0, 300.0), saved=0.5
-)
-YAW_NOISE, STEP_NOISE = Noise("pose_yaw", 0.2, 50.0, 3.0), Noise("pose_step", 0.1, 30.0, 2.0)
+YAW_OFFSET = Block("pose_yaw_offset", (0.03,), Noise("pose_yaw_offset"), change=0.5)
+YAW_NOISE, STEP_NOISE = Noise("pose_yaw", 0.2, COLOURED), Noise("pose_step", 0.1, COLOURED)
 
 
 def _yaw(pose: PoseFix) -> float:
@@ -131,7 +128,7 @@ class PoseAid(Aid):
         if (moved or not view.aligned) and not self.yaws.contradicted:
             yield from self.yaws.align(view, *reading)
             miss = complex(*pose.position[:2]) - complex(*view.x[POSITION : POSITION + 2])
-            yield Inflation(POSITION, (30 * abs(miss) + 1.0,) * 2)
+            yield Inflation(POSITION, (position.LEAP * abs(miss) + 1.0,) * 2)
         if self.yaws.accepted:
             self._swung = math.inf
 
@@ -173,7 +170,7 @@ class PoseAid(Aid):
         turn = _extra_turn(view, old, new, age, span)
         variances = (TUNING.unknown_sigma / span) ** 2, TUNING.unknown_yaw_sigma**2, SKIP
         noises = (self.context.layout[STEP_NOISE], *(self.context.layout[YAW_NOISE],) * 2)
-        return Measurement("pose", (speed, turn, 0.0), rows, variances, noises, TUNING.gate)
+        return Measurement("pose", (speed, turn, 0.0), rows, variances, noises, GATE)
 
     def parts(self) -> dict[str, Any]:
         return {"contradicted": self.yaws.contradicted}

@@ -38,11 +38,11 @@ class Tuning:
     sigma: float = 0.02
     """m/s: how far a standing body rocks."""
     rolling: float = 0.1
-    """Of the usual speed: a new stop may be rolling this slowly."""
+    """Of the usual speed: in its first second, a stop may be rolling this slowly."""
+    unseen: float = 0.3
+    """m/s: how fast it may have been rolling, in a stop that is disproved."""
     slow: float = 0.04
     """Of the usual speed: in hindsight, anything slower that may be zero was standing."""
-    probation: float = 1.0
-    """Seconds in which that chance fades."""
     settling: float = 3.0
     """Seconds in which a stop settles; and without stops, after one was disproved."""
 
@@ -83,7 +83,7 @@ class Stops(Aid):
         return learned | {"idle": self._idle}
 
     def interrupt(self) -> None:
-        self._ticks, self._standing, self._youth = 0, False, 1.0
+        self._ticks, self._standing = 0, False
         self._net_odds = self._still_for = self._barred_for = 0.0
         self._stopped = False
 
@@ -93,7 +93,7 @@ class Stops(Aid):
 
     def measure(self, view: View) -> Iterator[Step]:
         tick, was_standing = view.tick, self._standing
-        gyro_sway, accel_sway, shake = self._weigh(view)
+        gyro_sway, _, shake = self._weigh(view)
         disproved = self._stopped and not view.stopped
         self._barred_for = TUNING.settling if disproved else self._barred_for - tick.duration
         needed = -TUNING.hysteresis if was_standing else TUNING.hysteresis
@@ -104,15 +104,13 @@ class Stops(Aid):
         self._still_for = self._still_for + tick.duration if still else 0.0
         self._standing = still and (was_standing or self._may_stand(view))
         self._usual = min(view.usual_speed.item(0), 7.0)
-        rolling = TUNING.rolling * self._usual * self._youth
         if self._standing:
-            yield self.velocity_model(view, TUNING.sigma**2 + (0.2 * accel_sway) ** 2 + rolling**2)
-            self._youth *= math.exp(-tick.duration / TUNING.probation)
+            rolling = TUNING.rolling * self._usual * math.exp(-self._still_for)
+            yield self.velocity_model(view, TUNING.sigma**2 + rolling**2)
             ticks = self._idle[1] = min(self._idle[1] + 1, IDLE_MEMORY)
             self._idle[0] += (shake - self._idle[0]) / ticks * (not rocked)
-        elif was_standing:
-            self._youth = 1.0
-            yield Inflation(VELOCITY, (TUNING.sigma + rolling / 2 + 0.3 * disproved, 0.01, 0.01))
+        elif disproved:
+            yield Inflation(VELOCITY, (TUNING.unseen, 0.0, 0.0))
         self._stopped = self._standing and not self._turns(view, gyro_sway)
         if self._stopped != view.stopped:
             yield Stop(self._stopped)

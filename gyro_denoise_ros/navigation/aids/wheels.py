@@ -9,6 +9,7 @@ from gyro_denoise_ros.navigation.aid import Aid, Context, Report
 from gyro_denoise_ros.navigation.aids.common.dissent import PATIENCE, Dissent
 from gyro_denoise_ros.navigation.filter.layout import Block, Noise
 from gyro_denoise_ros.navigation.filter.steps import (
+    GATE,
     SKIP,
     Inflation,
     Measurement,
@@ -25,9 +26,6 @@ from gyro_denoise_ros.samples import FASTEST, STANDING, TICK, WheelSpeed
 class Tuning:
     sigma: float = 0.1
     """m/s in each tick, until the data say otherwise."""
-    jitter: float = 0.03
-    """Seconds: the sigma of a stamp."""
-    gate: float = 16.0
     longest_slip: float = 20.0
     """Seconds for which the gate stays as narrow as when it first shut."""
     creep: float = 0.4
@@ -37,12 +35,12 @@ class Tuning:
 
 
 TUNING = Tuning()
-SCALE = Block("wheel_scale", (0.05,), 3e-5, saved=0.1, needs_position=True)
+SCALE = Block("wheel_scale", (0.05,), needs_position=True)
 """The speed is the reading times one plus this."""
-DELAY = Block("wheel_delay", (0.1,), 1e-4, saved=0.2)
-SLIP = Block("wheel_slip", (0.002,), memory=5.0, noise=Noise("wheel_slip", 1.0, 150.0))
+DELAY = Block("wheel_delay", (0.1,))
+SLIP = Block("wheel_slip", (0.002,), memory=5.0, noise=Noise("wheel_slip"))
 """A passing error of scale."""
-NOISE = Noise("wheels", 0.2, 10.0, 4.0)
+NOISE = Noise("wheels", 0.2, 4.0)
 
 
 class Wheels(Aid):
@@ -82,7 +80,7 @@ class Wheels(Aid):
         variance += measurement.variance[0] * view.factor.item(measurement.noise[0])
         shut = self._shut
         if shut and abs(view.time - shut[0]) < TUNING.longest_slip:
-            measurement = measurement._replace(gate=TUNING.gate * min(4 * shut[1] / variance, 1.0))
+            measurement = measurement._replace(gate=GATE * min(4 * shut[1] / variance, 1.0))
         unchanged, self._reading = reading == self._reading, reading
         if not (
             unchanged
@@ -104,11 +102,9 @@ class Wheels(Aid):
         self._speed = scale * reading
         rows[0, self._scale] = rows[0, self._slip] = -own / scale
         rows[0, self._delay] = slope
-        variances = TUNING.sigma**2 + (TUNING.jitter * slope) ** 2, SKIP, SKIP
+        variances = TUNING.sigma**2, SKIP, SKIP
         noises = (self.context.layout[NOISE],) * 3
-        return Measurement(
-            "wheels", (self._speed - own, 0.0, 0.0), rows, variances, noises, TUNING.gate
-        )
+        return Measurement("wheels", (self._speed - own, 0.0, 0.0), rows, variances, noises, GATE)
 
     def _accept(self, view: View) -> Iterator[Step]:
         if self._shut:

@@ -26,7 +26,7 @@ from gyro_denoise_ros.navigation.alignment.window import (
 )
 from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
 from gyro_denoise_ros.navigation.fusion import Fusion, Sensor
-from gyro_denoise_ros.samples import FASTEST, FASTEST_REVERSE, TICK, Floats, Message, Mounting
+from gyro_denoise_ros.samples import FASTEST, TICK, Floats, Message, Mounting
 
 
 @dataclass(frozen=True)
@@ -75,20 +75,6 @@ def agree(one: Sensor, other: Sensor, sigma: float = 0.0) -> bool:
 def _needs_guess(fusion: Fusion) -> bool:
     """Whether the forward axis must come from the IMU alone. A given heading does not show it."""
     return not (fusion.forward_known or (fusion.filter.aligned and fusion.monitor.source))
-
-
-def _informed(fit: Fit, fusion: Fusion) -> Fit:
-    """Add what an unaligned filter has felt in pulling away, which a few chords cannot show."""
-    ekf, sensor = fusion.filter, fit.sensor
-    if fit.forward_sigma > 1 and sensor[1:3] == ekf.gains:
-        return fit._replace(
-            sensor=sensor._replace(mount=axes_from(sensor.mount[2], ekf.mount[0].copy()))
-        )
-    knows = fusion.forward_known and ekf.surely_moves() and agree(sensor, fusion.sensor)
-    if knows and ekf.speed * fit.newest_speed < 0 and abs(fit.newest_speed) < FASTEST_REVERSE:
-        heading, newest = fit.heading + math.pi, fit.newest_heading + math.pi
-        return fit._replace(heading=heading, newest_heading=newest, speed=-fit.speed)
-    return fit
 
 
 class Aligner:
@@ -208,7 +194,6 @@ class Aligner:
                 if fit := fit_alignment(
                     table, fixes, prior, offset, proved=prior is not None and prior is saved
                 ):
-                    fit = fit if fusion.filter.aligned else _informed(fit, fusion)
                     fit = fit if prior else fit.facing(positions[-1].yaw)
                     start = known_speed_from(table, fit.time)
                     return Proposal(intervals[start:], fit.sensor, fit.sensor.mount[2], fit)
@@ -241,8 +226,8 @@ class Aligner:
             # Backward in reverse fits just as well as forward, so only their priors can decide.
             return proposal._replace(margin=-TUNING.better / 3)
         if trouble is not None or (not same and fusion.self_test.passed > 2):
-            self._next *= 2
-            return proposal._replace(margin=TUNING.better / (1 if same or trouble is None else 3))
+            self._next *= 1 + (len(self.window) == TICKS)  # A full window takes long to run.
+            return proposal._replace(margin=TUNING.better / (1 if trouble is None else 3))
         # A filter that began far from where it has ended was linearised badly, and keeps the scars.
         began, delay = fusion.beginning
         moved = min(began[0] @ ekf.mount[0], ekf.mount[0] @ fit.sensor.mount[0]) < math.cos(
@@ -252,9 +237,9 @@ class Aligner:
         if not same or scarred or fit.sensor.forward_known > fusion.forward_known:
             self._next = max(self._next, len(self.window) * TICK / 4)
             if same and ekf.mount[0] @ fit.sensor.mount[0] > math.cos(fit.forward_sigma):
-                proposal = proposal._replace(
-                    sensor=fit.sensor._replace(mount=axes_from(proposal.up, ekf.mount[0].copy()))
-                )
+                # The filter knows forward better than the chords do.
+                mount = axes_from(proposal.up, ekf.mount[0].copy())
+                proposal = proposal._replace(sensor=fit.sensor._replace(mount=mount))
             if not fusion.forward_known and fit.sensor[1:3] == ekf.gains:
                 return proposal._replace(margin=-TUNING.better / 3)
             return proposal._replace(margin=0.0 if same else TUNING.better / 3)

@@ -17,6 +17,7 @@ from gyro_denoise_ros.navigation.filter.layout import (
     ODOM,
     POSITION,
     VELOCITY,
+    WALK,
     Block,
     Layout,
 )
@@ -54,11 +55,11 @@ class Estimate(View):
         self.released, self._gains = False, (1.0, 1.0)
         self._locked: dict[int, list[float]] = {}
         self._taught: list[bool] = []
-        self.log_reader: Callable[[Cores, Floats | None], None] | None = None
-        """Sees each log before it is emptied, and any turn of the error's axes that follows."""
+        self.log_reader: Callable[[Cores, Floats], None] | None = None
+        """Sees each log before it is emptied, and the transition of the error that follows."""
         for block in layout.blocks:
             states, memory = layout.states(block), block.memory
-            walk = max(block.walk, self._noise.least_walk(block))
+            walk = np.maximum(WALK * np.array(block.sigma), self._noise.least_walk(block))
             core["fading"][states] = 1 / memory if memory else 0.0
             core["walk"][states] = 2 * np.square(block.sigma) / memory if memory else walk**2
             core["walk_noise"][states] = layout[block.noise] if block.noise else FIXED
@@ -229,9 +230,9 @@ class Estimate(View):
         self.end_test()
         self.gained.extend([self.gained[-1]] * HISTORY)
 
-    def _empty_log(self, turn: Floats | None) -> None:
+    def _empty_log(self, transition: Floats) -> None:
         if self.log_reader:
-            self.log_reader(self._cores, turn)
+            self.log_reader(self._cores, transition)
         self._core["logged"] = self._core["logged_ticks"] = 0
 
     def _refresh(self) -> None:

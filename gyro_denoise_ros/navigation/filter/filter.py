@@ -6,7 +6,10 @@ from gyro_denoise_ros.navigation.filter import backward, kalman, prediction, str
 from gyro_denoise_ros.navigation.filter.estimate import BOTH_LANES, Estimate
 from gyro_denoise_ros.navigation.filter.geometry import Vector
 from gyro_denoise_ros.navigation.filter.layout import (
+    ACCEL_BIAS,
     CAPACITY,
+    GYRO_BIAS,
+    WARMING,
     Layout,
 )
 from gyro_denoise_ros.navigation.filter.noise import (
@@ -27,7 +30,7 @@ from gyro_denoise_ros.navigation.filter.steps import (
     Stop,
     Tick,
 )
-from gyro_denoise_ros.samples import STANDING, Floats
+from gyro_denoise_ros.samples import STANDING, TICK, Floats
 from gyro_denoise_ros.settings import Settings
 
 RECORD_MEMORY = 20
@@ -106,11 +109,13 @@ class Filter(Estimate):
         speeds = np.zeros((2, len(flags)))
         r, n = np.zeros(CAPACITY), np.zeros((CAPACITY, CAPACITY))
         backward.sweep(self._cores, r, n, energy, speeds)
-        self._empty_log(None)
+        self._warm(len(flags) * TICK)
         if flags.mean() > 0.5 and (
             jump := likeliest_jump(self.layout.jumping, r, n, self.covariance)
         ):
             self.inflate(*jump)
+            if GYRO_BIAS <= jump.first < ACCEL_BIAS:  # The step has passed for a slope so far.
+                self.reset(WARMING, self.layout.prior[WARMING], (0.0,))
         # A slow walk adds next to nothing in one stretch, but it shows in the state at its start.
         walking = self.layout.walking
         np.add.at(
@@ -131,6 +136,15 @@ class Filter(Estimate):
             speeds[1] < (TEACHING_SHARE * np.maximum(size, self.usual_speed[0] / 2) + STANDING) ** 2
         )
         return Smoothed(self.ticks + 1 - len(flags), speeds[0], speeds[1], flags)
+
+    def _warm(self, seconds: float) -> None:
+        """Carry the gyro's bias along its slope, which is too gentle to need it every tick."""
+        core, transition = self._core, np.eye(CAPACITY)
+        transition[GYRO_BIAS : GYRO_BIAS + 3, WARMING] = TUNING.warming * seconds * self.mount[2]
+        self._empty_log(transition)
+        core["x"], core["error"] = transition @ self.x, core["error"] @ transition.T
+        carried = transition @ core["covariance"] @ transition.T
+        core["covariance"] = (carried + carried.transpose(0, 2, 1)) / 2
 
     def start_test(self) -> None:
         """Begin a self-test from the present estimate."""

@@ -12,15 +12,21 @@ from itertools import accumulate
 
 CAPACITY = 56
 """The most states, and the most noises, that a layout may have."""
+WALK = 5e-4
+"""Per root second, as a share of a state's prior sigma: it wanders that far in some weeks."""
+NOISIEST = 100.0
+"""The largest factor on a noise's sigma."""
+COLOURED = 2.0
+"""The margin of a sensor whose error is partly that of its last reading."""
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """A variance whose factor is found from the innovations. The limits are factors on sigma."""
+    """A variance whose factor is found from the innovations."""
 
     name: str
     least: float = 1.0
-    most: float = 1.0
+    """The smallest factor on its sigma."""
     margin: float = 1.0
     """The variance is kept this many times what the data show, if its errors are not white."""
 
@@ -31,26 +37,27 @@ class Block:
 
     name: str
     sigma: tuple[float, ...]
-    walk: float = 0.0
-    """Per root second."""
     noise: Noise | None = None
-    """Scales the walk."""
+    """Scales its walk."""
     memory: float = 0.0
     """Seconds in which a Gauss-Markov state forgets its value. Zero: it is a random walk."""
-    saved: float | None = None
-    """The share of `sigma` by which it may change between drives. None: it is not saved."""
+    change: float = 0.15
+    """The share of `sigma` by which it may change between drives."""
     jumps: bool = False
     """It may change in a step, and is inflated when the innovations show that it has."""
     needs_position: bool = False
     """It stays at its prior until the filter is aligned, since the IMU alone would mislead it."""
 
+    @property
+    def saved(self) -> bool:
+        """Whether it belongs to the vehicle, and so to the calibration."""
+        return any(self.sigma) and not self.memory
 
-TILT_NOISE = Noise("tilt", 0.3, 30.0)
-YAW_NOISE = Noise("yaw", 0.3, 30.0)
-ALONG_NOISE = Noise("along", 0.3, 30.0)
-ACROSS_NOISE = Noise("across", 0.3, 30.0)
-IMU_NOISES = TILT_NOISE, YAW_NOISE, ALONG_NOISE, ACROSS_NOISE
+
+IMU_NOISES = tuple(Noise(name, 0.3) for name in ("tilt", "yaw", "along", "across"))
 """The gyro's about the level axes and the vertical; the accelerometer's along and across."""
+TILT_NOISE, _, ALONG_NOISE, ACROSS_NOISE = IMU_NOISES
+GYRO_WALK = Noise("gyro_bias")
 
 BLOCKS = (
     Block("position", (0.0,) * 3),
@@ -58,30 +65,26 @@ BLOCKS = (
     Block("attitude", (0.0,) * 3),
     # Position and yaw. They are never corrected, and are here for odom's covariance.
     Block("odom", (0.0,) * 4),
-    Block(
-        "gyro_bias", (0.02,) * 3, 1e-5, noise=Noise("gyro_bias", 1.0, 100.0), saved=1.0, jumps=True
-    ),
-    Block(
-        "accel_bias", (0.25,) * 3, 4e-4, noise=Noise("accel_bias", 1.0, 30.0), saved=0.3, jumps=True
-    ),
+    Block("gyro_bias", (0.02,) * 3, GYRO_WALK, change=1.0, jumps=True),
+    Block("accel_bias", (0.25,) * 3, Noise("accel_bias"), change=0.3, jumps=True),
     # Each gyro's error per unit of yaw rate: its scale and misalignment.
-    Block("yaw_response", (0.01,) * 3, 1e-5, saved=0.1, needs_position=True),
+    Block("yaw_response", (0.01,) * 3, needs_position=True),
     # Forward, then sideways.
-    Block("accel_scale", (0.015,) * 2, 1e-5, saved=0.2, needs_position=True),
+    Block("accel_scale", (0.015,) * 2, needs_position=True),
     # Seconds to add to a fix's stamp.
-    Block("fix_delay", (0.3,), 6e-4, noise=Noise("fix_delay", 1.0, 50.0), saved=0.5, jumps=True),
+    Block("fix_delay", (0.3,), Noise("fix_delay"), change=0.5, jumps=True),
     # Pitch and yaw.
-    Block(
-        "mount_error", (0.15,) * 2, 2e-5, noise=Noise("mount", 1.0, 100.0), saved=0.15, jumps=True
-    ),
+    Block("mount_error", (0.15,) * 2, Noise("mount"), jumps=True),
     # The sensor's place from the middle of the non-steering axle, in the vehicle's axes.
-    Block("lever", (1.0, 0.3, 0.5), 1e-4, saved=0.1),
+    Block("lever", (1.0, 0.3, 0.5)),
     # The sensor's distance ahead of the point about which the body pitches.
-    Block("pitch_lever", (1.0,), 1e-4, saved=0.1),
+    Block("pitch_lever", (1.0,)),
     # The angle between the body and its path, per m/s² of cornering and of speeding up.
-    Block("slip_and_squat", (0.004,) * 2, 1e-6, saved=0.1, needs_position=True),
+    Block("slip_and_squat", (0.004,) * 2, needs_position=True),
     # From the sensor to the point that the fixes locate, in the vehicle's axes.
-    Block("antenna", (0.5, 0.3, 0.0), 1e-4, saved=0.1),
+    Block("antenna", (0.5, 0.3, 0.0)),
+    # How fast the bias about the vertical is changing as the gyro warms or cools, in sigmas.
+    Block("warming", (1.0,), memory=3000.0),
 )
 (
     POSITION,
@@ -98,6 +101,7 @@ BLOCKS = (
     PITCH_LEVER,
     SLIP,
     ANTENNA,
+    WARMING,
     _,
 ) = accumulate((len(block.sigma) for block in BLOCKS), initial=0)
 ODOM_YAW = ODOM + 3

@@ -9,6 +9,7 @@ import numpy as np
 from gyro_denoise_ros.navigation.filter.geometry import Vector
 from gyro_denoise_ros.navigation.filter.layout import (
     ATTITUDE,
+    NOISIEST,
     POSITION,
     VELOCITY,
     Block,
@@ -37,6 +38,8 @@ class Tuning:
     """m/s: a sigma of the speed at which products of errors begin to matter."""
     false_turn: float = 10.0
     """Seconds for which an error in the gyro's bias passes for a turn."""
+    warming: float = 1e-6
+    """rad/s²: the sigma of a steady change in the gyro's bias."""
     pace: float = 0.5
     """The share of the way that a factor moves toward what one smoothed stretch shows."""
     inertia: float = 2.0
@@ -106,11 +109,11 @@ def adapted_factors(
     noises: Sequence[Noise], factors: Floats, energy: Floats, taught: float
 ) -> Floats:
     """A step toward the most likely factors, from each noise's found and expected energy."""
-    least, most, margin = np.array([(n.least**2, n.most**2, n.margin) for n in noises]).T
+    least, margin = np.array([(n.least**2, n.margin) for n in noises]).T
     found, expected = energy[:, : len(noises)]
     pace = TUNING.pace * taught
     step = 1 + pace * (margin * found - expected) / (np.abs(expected) + TUNING.inertia)
-    return np.clip(factors[: len(noises)] * np.fmin(step, TUNING.steepest), least, most)
+    return np.clip(factors[: len(noises)] * np.fmin(step, TUNING.steepest), least, NOISIEST**2)
 
 
 def likeliest_jump(states: list[int], r: Floats, n: Floats, covariance: Floats) -> Inflation | None:

@@ -12,6 +12,8 @@ from gyro_denoise_ros.samples import Flags, Floats
 
 SKIP = math.inf
 """The variance of a row that is not to be fused."""
+GATE = 16.0
+"""The normalised innovation squared, per row, beyond which a sensor is taken to be wrong."""
 
 
 class Tick(NamedTuple):

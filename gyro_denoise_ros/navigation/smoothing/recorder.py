@@ -74,11 +74,10 @@ class _Tape:
         link = self._link
         self._read = links.extend(cores, self._read, link.transition, link.r, link.n)
 
-    def _take_log(self, cores: Cores, turn: Floats | None) -> None:
+    def _take_log(self, cores: Cores, transition: Floats) -> None:
         self._extend(cores)
         self._read = 0
-        if turn is not None:
-            self._link.transition = turn[: self._size, : self._size] @ self._link.transition
+        self._link.transition = transition[: self._size, : self._size] @ self._link.transition
 
 
 class Recorder:

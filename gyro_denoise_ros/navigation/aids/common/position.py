@@ -12,8 +12,8 @@ import numpy as np
 from gyro_denoise_ros.compiling import kernel
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.filter.layout import (
-    ATTITUDE,
     CAPACITY,
+    COLOURED,
     FIX_DELAY,
     FIXED,
     POSITION,
@@ -23,6 +23,7 @@ from gyro_denoise_ros.navigation.filter.layout import (
 )
 from gyro_denoise_ros.navigation.filter.state import HISTORY
 from gyro_denoise_ros.navigation.filter.steps import (
+    GATE,
     SKIP,
     Inflation,
     Measurement,
@@ -47,23 +48,21 @@ class Tuning:
     """The share of the stated sigma that is new in each fix, until the data say otherwise."""
     stamp_sigma: float = 0.01
     """Seconds, likewise."""
-    gate: float = 18.0
-    """Six sigmas on one axis of two."""
-    jitter: float = 0.1
-    """Seconds of travel, which with three stated sigmas is a miss that is never gated."""
     steady: float = 0.4
     """The share by which a miss may change and still be one jump."""
-    rate_margin: float = 1.5
-    """On the rate at which rejected fixes leave the filter, to have the sigma of its velocity."""
+    runaway: float = 0.5
+    """Of the speed: a miss that grows this fast along the path is no multipath."""
 
 
 TUNING = Tuning()
-ALONG, ACROSS = Noise("fix_along", 0.03, 60.0, 2.0), Noise("fix_across", 0.03, 60.0, 2.0)
-HEIGHT_WHITE = Noise("height", 0.03, 60.0, 2.0)
-ERROR = Block("fix_error", (1.0, 1.0), memory=60.0, noise=Noise("fix_error", 0.4, 10.0, 2.0))
+LEAP = 30.0
+"""A sigma of this many times a miss puts all of it down to the position."""
+NOISES = tuple(Noise(name, 0.03, COLOURED) for name in ("fix_along", "fix_across", "height"))
+ALONG, ACROSS, HEIGHT_WHITE = NOISES
+ERROR = Block("fix_error", (1.0, 1.0), memory=60.0, noise=Noise("fix_error", 0.4, COLOURED))
 """The source's slow error, in units of its stated sigma."""
-HEIGHT_ERROR = Block("height_error", (1.0,), memory=60.0)
-BLOCKS, NOISES = (ERROR, HEIGHT_ERROR), (ALONG, ACROSS, HEIGHT_WHITE)
+HEIGHT_ERROR = Block("height_error", (1.0,), memory=ERROR.memory)
+BLOCKS = ERROR, HEIGHT_ERROR
 
 
 class Waiting(Generic[_T]):
@@ -94,7 +93,7 @@ class Positions:
         self._rows = np.zeros((3, CAPACITY))
         self._rejected: tuple[float, complex] | None = None
         """The time and the miss of the first in this run of rejections."""
-        self._previous = self._reset = self._fused = self._height_fused = -math.inf
+        self._previous = self._height_fused = -math.inf
 
     def model(self, view: View, position: Position, age: float) -> tuple[complex, float, Floats]:
         """The residuals in the plane and in height, and their Jacobian."""
@@ -120,13 +119,9 @@ class Positions:
             sigma = math.hypot(view.sigma(POSITION), 2 * speed * min(pause, 1e4))
             yield Reset(POSITION, (sigma, sigma, view.sigma(POSITION + 2)))
         miss, _, rows = self.model(view, position, age)
-        plausible = abs(miss) < 3 * position.sigma + TUNING.jitter * abs(view.speed)
-        measurement = self._level(
-            view, position, miss, rows, math.inf if plausible else TUNING.gate
-        )
-        # After an outage, a large innovation is the filter's error and no outlier.
-        returning = abs(position.time - self._fused) > 2 * self._patience
-        yield measurement._replace(robust=False) if returning else measurement
+        # Until the clocks' offset is found, a tick's travel is no outlier.
+        plausible = abs(miss) < 3 * position.sigma + TICK * abs(view.speed)
+        yield self._level(view, position, miss, rows, math.inf if plausible else GATE)
         outcome = Outcome.FUSED
         if not view.innovations[self._name].accepted:
             yield Stop(stopped=False)
@@ -136,7 +131,7 @@ class Positions:
                 left, _, rows = self.model(view, position, age)
                 yield self._level(view, position, left, rows, math.inf)
         if outcome is not Outcome.REJECTED:
-            self._rejected, self._fused = None, position.time
+            self._rejected = None
             if not math.isnan(position.height):
                 yield from self._height(view, position, age)
         yield Sighting(position, outcome, abs(miss))
@@ -166,27 +161,23 @@ class Positions:
         return Outcome.RESET
 
     def _inflate(self, view: View, position: Position, miss: complex) -> Iterator[Step]:
-        """The rate at which the miss grew shows how wrong the speed and the heading are."""
-        yield Inflation(POSITION, (30 * abs(miss),) * 2)
-        before, self._reset = self._reset, position.time
-        if abs(position.time - before) < 3 * self._patience:
-            return  # That did not help. Either the fixes are wrong, or the filter must align again.
+        """Never the heading: multipath bends a course, and the aligner finds a true error."""
+        yield Inflation(POSITION, (LEAP * abs(miss),) * 2)
         if view.aligned and self._rejected and (span := abs(position.time - self._rejected[0])):
-            rate = min(TUNING.rate_margin * abs(miss - self._rejected[1]) / span, 20.0)
-            tilt = min(rate / span / 20, 0.1)
-            yield Inflation(VELOCITY, (rate, 0.0, 0.0))
-            yield Inflation(ATTITUDE, (tilt, tilt, min(rate / (abs(view.speed) + 0.1), 0.7)))
+            rate = abs(((miss - self._rejected[1]) / cmath.rect(span, view.heading())).real)
+            if rate > TUNING.runaway * min(view.usual_speed.item(0), abs(view.speed)):
+                yield Inflation(VELOCITY, (rate, 0.0, 0.0))
 
     def _height(self, view: View, position: Position, age: float) -> Iterator[Step]:
         _, rise, rows = self.model(view, position, age)
         if position.time - self._height_fused > 3 * self._patience:
-            yield Inflation(POSITION + 2, (abs(rise) + 30 * abs(rise) * (self._height_fused < 0),))
+            yield Inflation(POSITION + 2, (abs(rise) * (LEAP if self._height_fused < 0 else 1),))
         variance, noise = (
             (TUNING.white * position.height_sigma) ** 2,
             self._context.layout[HEIGHT_WHITE],
         )
         residual, variances = (0.0, 0.0, rise), (SKIP, SKIP, variance)
-        yield Measurement("height", residual, rows, variances, (noise,) * 3, 2 * TUNING.gate)
+        yield Measurement("height", residual, rows, variances, (noise,) * 3, 2 * GATE)
         if view.innovations["height"].accepted:
             self._height_fused = position.time
 

@@ -11,7 +11,8 @@ MEMORY = 40
 """Stretches of smoothed speed."""
 LEAST_SLOW = 0.3
 """The share of a stretch's mean squared error that is always taken to last."""
-_COUNT, _MEAN_SQUARE, _PRODUCT, _WITHIN = range(4)
+LEAST_VARIANCE = 1e-4
+"""A simulator's speed may be exactly steady."""
 
 
 class Errors:
@@ -19,26 +20,26 @@ class Errors:
 
     def __init__(self) -> None:
         self.record = np.zeros(4)
+        """A count, and the means of what `learn` takes: square, product with the last, within."""
         self._previous = math.nan
 
     @property
     def count(self) -> float:
-        return self.record.item(_COUNT)
+        return self.record.item(0)
 
     def learn(self, mean: float, within: float) -> None:
         """Take one stretch's mean and variance. Later ones weigh more, as the guess improves."""
         record = self.record
-        count = record[_COUNT] = min(record[_COUNT] + 1, 2 * MEMORY)
+        count = record[0] = min(record[0] + 1, 2 * MEMORY)
         product = mean * (mean if math.isnan(self._previous) else self._previous)
         record[1:] += 2 / (count + 1) * ((mean**2, product, within) - record[1:])
         self._previous = mean
 
     def variances(self) -> tuple[float, float, float]:
-        """Of what lasts, what passes with a stretch, and what is within one; wider at first."""
-        count, square, product, within = self.record.tolist()
+        """Of what lasts, what passes with a stretch, and what is within one."""
+        _, square, product, within = self.record.tolist()
         slow = min(max(product, LEAST_SLOW * square), square)
-        caution = 1 + 3 / max(count, 1.0)
-        return caution * slow, caution * (square - slow), caution * within
+        return slow, square - slow, within + LEAST_VARIANCE
 
 
 def speed_measurement(

@@ -15,11 +15,10 @@ from gyro_denoise_ros.navigation.filter.layout import (
     Block,
     Noise,
 )
-from gyro_denoise_ros.navigation.filter.steps import SKIP, Align, Measurement, Reset, Step
+from gyro_denoise_ros.navigation.filter.steps import GATE, SKIP, Align, Measurement, Reset, Step
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import TICK
 
-GATE = 16.0
 TIMING = 0.05
 """Seconds: the sigma of a stamp, which in a turn is an error of yaw."""
 TURN = 0.5

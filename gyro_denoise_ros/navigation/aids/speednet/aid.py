@@ -33,8 +33,6 @@ class Tuning:
     """A leverage, or a multiple of the network's usual variance, beyond which variance grows."""
     margin: float = 1.5
     """On the examined variances: an outage lasts longer than the wait for an exam."""
-    ambiguity: float = 4.0
-    """Measurements for which an uncertain direction stays uncertain."""
 
 
 TUNING = Tuning()
@@ -108,7 +106,7 @@ class SpeedNetAid(Aid):
         if view.ticks % PERIOD == PERIOD // 2 and not view.stopped:
             sign, state = math.tanh(odds / 2), self.context.layout[ERROR]
             residual = sign * speed - view.speed_before((TUNING.lag + 0.5) * TICK)
-            white += TUNING.ambiguity * (1 - sign**2) * speed**2
+            white += (1 - sign**2) * speed**2
             yield speed_measurement(
                 view, "speednet", residual, {state: sign * math.sqrt(slow)}, white
             )
@@ -124,7 +122,7 @@ class SpeedNetAid(Aid):
         size = TUNING.margin * (strange * self._size(speed)) ** 2
         slow, passing, within = self._errors.variances()
         white = max(PERIOD * passing, 2 * within)
-        return speed, size * slow + 1e-6, size * white + 1e-4
+        return speed, size * slow, size * white
 
     def _size(self, speed: Any) -> Any:
         """Errors are taken to be in proportion to this."""
