@@ -27,12 +27,10 @@ from gyro_denoise_ros.samples import Floats, Message
 
 _A = TypeVar("_A", bound=Aid)
 
-UNMODELLED = 0.002
-"""Of the distance since the last fix: error that the filter cannot see."""
 TAIL = 0.5
-"""Or this much of the measured drift, since the errors of a poor sensor have long tails."""
+"""Of the measured drift: an added sigma, since a poor sensor's errors have long tails."""
 GUESSING = 0.2
-"""Likewise, while the way that the sensor faces is not known."""
+"""Of the distance: likewise, while the way that the sensor faces is not known."""
 TAKE_OVER = 10.0
 """Seconds without fixes in which the self-tests' scale comes to hold for the variances."""
 GUESSED_FORWARD = 100.0
@@ -112,7 +110,6 @@ class Fusion:
             ekf.tie_to_map(abs(self.context.frame.east))
         else:
             monitor.strains.append(ekf.time)
-            monitor.knocks += 1
             self.taught_for = 0.0
 
     def _sight(self, sighting: Sighting) -> None:
@@ -187,9 +184,7 @@ class Fusion:
             min(monitor.seconds / TAKE_OVER, 1.0) if self.filter.aligned and monitor.source else 1.0
         )
         scale = 1 + unaided * (self.self_test.scale - 1)
-        # A sensor that is knocked again and again is loose, and then little of the model holds.
-        share = UNMODELLED if self.forward_known and monitor.knocks < 2 else GUESSING
-        share = max(share, TAIL * self.self_test.drift)  # NaN loses.
+        share = max(GUESSING * (not self.forward_known), TAIL * self.self_test.drift)  # NaN loses.
         if not self.filter.aligned:
             share = max(share, min(self.heading_sigma**2 / 2, 1.0))
         return scale, (share * monitor.metres) ** 2 + self.self_test.disputed**2

@@ -76,7 +76,6 @@ def hand_over(old: Fusion, new: Fusion) -> None:
     """Odom goes on without a step. So does the map, unless fixes have placed the new filter."""
     before, ekf = old.filter, new.filter
     ekf.continue_odom(before)
-    new.self_test.inherit(old.self_test)
     if not new.monitor.source:
         ekf.set_heading(before.heading(), before.sigma(ATTITUDE + 2))
         ekf.set_condition(aligned=before.aligned, aided=False, taught=ekf.taught)

@@ -132,7 +132,7 @@ class Supervisor:
 
     def _examine_axes(self, fusion: Fusion) -> None:
         """Each examination that finds nothing lengthens the wait for the next."""
-        self._examine_at = 3 * self._ticks // 2
+        self._examine_at = 5 * self._ticks // 4
         if proposal := self._aligner.fit(fusion, self._saved, self._offset):
             self._inverted = inversion.inverted_axis(fusion, proposal, self._replay)
 
@@ -147,9 +147,7 @@ class Supervisor:
         sound = (rival.monitor.trouble_began() or -math.inf) < since and agree(
             rival.sensor, proposal.sensor, math.pi
         )
-        # One inverted axis troubles a rival that negates all three, and must still be named.
-        inverted = proposal.fit and proposal.fit.decisive and rival.filter.gains[0] < 0
-        if proposal.margin == -math.inf or (better and (sound or inverted)):
+        if proposal.margin == -math.inf or (better and sound):
             self._adopt(rival, forgotten=known is None)
 
     def _knowledge(self, proposal: Proposal) -> Calibration | None:

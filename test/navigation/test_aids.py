@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from navigation.driving import BLOCK, drive_of, mapped, run, town, with_changed
 
+from gyro_denoise_ros.navigation.aids.common.speed import Errors
 from gyro_denoise_ros.recordings.simulator import ROBOT, ImuModel, Leg, Scenario, Wheels
 from gyro_denoise_ros.samples import WheelSpeed
 
@@ -83,3 +84,12 @@ def test_wheels_that_slip_or_stick_are_rejected(length, change):
 def test_wheels_can_be_turned_off():
     with_them, without = run(town(wheels=Wheels()), use_wheels=False), run(town())
     assert (with_them.poses.map_position == without.poses.map_position).all()
+
+
+def test_part_of_a_learned_speeds_error_is_taken_to_last_though_none_has_yet():
+    errors = Errors()
+    for mean in [0.1, -0.1] * 10:
+        errors.learn(mean, 0.0)
+    lasting, passing, _ = errors.variances()
+    assert lasting + passing == pytest.approx(0.1**2)
+    assert lasting > passing / 4

@@ -131,3 +131,9 @@ def test_an_inverted_yaw_gyro_is_named_after_a_start_on_the_move_without_tf():
     legs = Leg(8, 10), *(Leg(5, 6, 0.3), Leg(5, 12, -0.2)) * 3
     drive = town(seed=0, legs=legs, tf=False)
     assert "opposite way" in run(with_imu(drive, gyro=drive.imu.gyro * [1, 1, -1])).verdict.summary
+
+
+def test_the_push_of_a_bend_is_not_taken_for_gravity():
+    legs = (Leg(4, 8, 0.25), Leg(4, 12, 0.2), Leg(4, 9, 0.25))
+    fusion = run(town(legs=legs, slope=0.0)).navigator.fusion
+    assert np.arccos(fusion.beginning[0][2, 2]) < 0.06

@@ -12,6 +12,7 @@ from gyro_denoise_ros.errors import InputError
 from gyro_denoise_ros.health import Health
 from gyro_denoise_ros.navigation.aid import Context
 from gyro_denoise_ros.navigation.aids import state_layout
+from gyro_denoise_ros.navigation.aids.speednet.head import ONE
 from gyro_denoise_ros.navigation.calibration import (
     Calibration,
     calibration_of,
@@ -75,7 +76,10 @@ def test_a_file_of_format_2_opens_whole():
     with np.load(path) as stored:
         for name in set(stored) - {"gyro_denoise_ros_calibration"}:
             np.testing.assert_array_equal(loaded.parts[name], stored[name], name)
-            assert again[name].shape == stored[name].shape
+        assert set(stored) - set(again) == {
+            "gyro_denoise_ros_calibration",
+            "wheels/wheel_slip_noise",
+        }
         assert (again["filter/lever"][0] == stored["filter/lever"][0]).all()
 
 
@@ -177,3 +181,14 @@ def test_a_bad_file_is_refused_by_name(learned, tmp_path):
         with pytest.raises(InputError, match=words) as refusal:
             load_calibration(path)
         assert str(path) in str(refusal.value)
+
+
+def test_a_long_stop_does_not_crowd_out_what_speednet_learned_in_driving():
+    short, long = (
+        run(town(legs=(Leg(6, 0), *BLOCK, Leg(seconds, 0)))).navigator.fusion
+        for seconds in (30, 300)
+    )
+    before, after = (
+        calibration_of(each).parts["speednet/moments"][ONE, ONE] for each in (short, long)
+    )
+    assert after < 1.2 * before

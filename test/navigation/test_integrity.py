@@ -53,7 +53,8 @@ def test_multipath_that_creeps_in_before_the_loss(metres):
         return shifted(metres * (seconds(drive, fix) - 140) / 20)(fix)
 
     result = run(with_changed(drive, Fix, ramp, 140, 160))
-    assert result.sigmas(215) < 4
+    assert max(result.sigmas(165), result.sigmas(215)) < 4
+    assert np.sqrt(result.poses.geodetic_covariance[-1, 0, 0]) < 150
 
 
 @pytest.mark.parametrize("axis", [(0, 0, 1), (0, 1, 0)])

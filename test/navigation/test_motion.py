@@ -87,6 +87,8 @@ def test_a_short_gap_is_bridged_with_an_honest_covariance(length):
     assert miss @ np.linalg.solve(result.poses.geodetic_covariance[row, :2, :2], miss) < 9
     assert result.drift(150, 210) < 2 + 10 * length
     assert not result.counts["realigned"]
+    yaw = result.poses.map_covariance[result.between(162, 164 + length), 5, 5]
+    assert length < 2 or np.sqrt(yaw[-1] - yaw[0]) > 0.03  # It may have swerved meanwhile.
 
 
 @pytest.mark.parametrize("length", [5, 20])
@@ -99,3 +101,18 @@ def test_a_long_gap_is_not_integrated_and_the_calibration_is_kept(length):
     assert result.error(147 + length, 190) < 3
     assert result.drift(190, 215) < 2
     assert result.navigator.status().trust["echo"] > 0
+
+
+def test_a_skid_is_not_fused():
+    legs = (Leg(6, 0), *BLOCK * 2, Leg(50, 12))
+    drive = town(legs=legs, tunnels=((140, 99),))
+    phase = np.clip(drive.truth.time - 150, 0, 1) * 2 * np.pi
+    accel = drive.imu.accel + np.outer(6 * np.sin(phase), (0, 1, 0))
+    assert run(replace(drive, imu=replace(drive.imu, accel=accel))).drift(140, 185) < 5
+
+
+def test_with_nothing_learned_the_speed_stays_a_vehicles():
+    imu = ImuModel(rate=50, gyro_bias=0.01, gyro_noise=2e-3)
+    drive = town(legs=(Leg(300, 10),), vehicle=replace(CAR, weave=0.0), imu=imu, gnss=None)
+    result = run(drive, use_speednet=False)
+    assert abs(result.navigator.fusion.filter.speed) < 20

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, TOWN, run, town, yaw_of
+from navigation.driving import BLOCK, TOWN, drive_of, run, town, with_imu, yaw_of
 from transforms3d.euler import euler2mat, euler2quat
 from transforms3d.quaternions import quat2mat
 
-from gyro_denoise_ros.recordings.simulator import Gnss, ImuModel, Leg
+from gyro_denoise_ros.recordings.simulator import CAR, TWO_WHEELER, Gnss, ImuModel, Leg, Scenario
 from gyro_denoise_ros.samples import Mounting
 
 MOUNTINGS = {
@@ -85,11 +85,7 @@ def test_the_pose_is_that_of_base_link_and_not_of_a_sensor():
 
 @pytest.mark.parametrize("angles", [(0.0, 0.1, 0.3), (1.6, 0.0, 1.0)])
 def test_an_imu_that_is_knocked_while_driving_is_learned_again(angles):
-    drive = town(legs=(Leg(6, 0), *BLOCK * 4), tf=False)
-    after, imu = drive.truth.time > 100, drive.imu[np.arange(len(drive.imu))]
-    for part in (imu.gyro, imu.accel):
-        part[after] = part[after] @ euler2mat(*angles)
-    result = run(replace(drive, imu=imu))
+    result = run(turned_at(town(legs=(Leg(6, 0), *BLOCK * 4), tf=False), 100, angles))
     assert result.counts["imu_moved"] + result.counts["mounting_reset"] > 0
     assert nose_error(result, angles) < 2
     assert result.speed_error(210) < 0.5
@@ -103,3 +99,32 @@ def test_a_start_on_a_straight_road_says_that_forward_is_unknown_until_a_turn():
     result = run(drive)
     assert "which way" not in verdict_of(result)
     assert result.speed_error(90) < 0.5
+
+
+def turned_at(drive, time, angles):
+    """From then on the sensor lies another way."""
+    rows, gyro, accel = drive.truth.time > time, drive.imu.gyro.copy(), drive.imu.accel.copy()
+    for part in gyro, accel:
+        part[rows] = part[rows] @ euler2mat(*angles)
+    return with_imu(drive, gyro=gyro, accel=accel)
+
+
+def test_a_sensor_that_falls_over_in_an_outage_is_levelled_again():
+    result = run(turned_at(town(tunnels=((100, 999),)), 120, (1.6, 0, 0)))
+    assert result.counts["realigned"]
+    assert "fix it firmly" in result.warnings["motion"]
+
+
+def test_an_outage_before_forward_is_known_has_a_wide_covariance():
+    legs = (Leg(40, 12), Leg(10, 4), Leg(20, 14))
+    imu = ImuModel(mounting=(0, 0, 2.0))
+    drive = town(legs=legs, vehicle=replace(CAR, weave=0.0), imu=imu, tf=False, tunnels=((35, 99),))
+    assert run(drive).sigmas(69) < 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_two_wheeler_feels_no_push_in_its_turns_and_keeps_its_tf(seed):
+    scenario = Scenario(seed=seed, duration=120, vehicle=TWO_WHEELER, tf=True)
+    result = run(drive_of(scenario))
+    assert not result.warnings
+    assert result.error(20) < 3

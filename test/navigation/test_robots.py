@@ -112,3 +112,17 @@ def test_a_parked_car_that_is_turned_or_rocked_stays_put(kind):
         accel[:, 1] -= 0.5 * np.gradient(np.gradient(roll, time), time)
     result = run(with_imu(drive, gyro=gyro, accel=accel))
     assert np.ptp(result.poses.odom_position, axis=0).max() < 0.5
+
+
+def test_with_wheels_alone_a_sensor_that_is_pitched_does_not_make_it_climb():
+    imu = ImuModel(mounting=(0.0, 0.1, 0.0), accel_bias=0.2)
+    scenario = Scenario(
+        seed=1,
+        legs=(Leg(3, 0), Leg(100, 1.0)),
+        vehicle=ROBOT,
+        imu=imu,
+        gnss=None,
+        wheels=Wheels(),
+        slope=0.0,
+    )
+    assert np.ptp(run(drive_of(scenario)).poses.odom_position[:, 2]) < 0.5

@@ -30,7 +30,7 @@ class Tuning:
     gate: float = 3.0
     """Sigmas, beyond which a tick is a skid or a knock, and is not fused."""
     knock: float = 0.1
-    """rad: the least sigma of that turn."""
+    """rad: the sigma of that turn."""
     slope: float = 0.05
     """rad, each second. With wheels alone, nothing else tells a climb from the mounting."""
 
@@ -64,11 +64,11 @@ class Constraints(Aid):
         if abs(self._strain) > TUNING.strained:
             self._strain = 0j
             self.context.health.counts["mounting_reset"] += 1
-            turn = min(max(math.hypot(left, up) / (abs(view.speed) + 1.0), TUNING.knock), 0.5)
+            turn = TUNING.knock
             yield Strain()
             yield Inflation(MOUNT, (turn, turn))
-            yield Inflation(ATTITUDE, (turn / 10, turn / 10, TUNING.knock))
-            yield Inflation(VELOCITY, (TUNING.knock * abs(view.speed),) * 3)
+            yield Inflation(ATTITUDE, (turn / 10, turn / 10, turn))
+            yield Inflation(VELOCITY, (turn * abs(view.speed),) * 3)
         if not gated or not self._strain:
             yield measurement
         if view.ticks % 10 == 0 and view.taught and not view.fix:

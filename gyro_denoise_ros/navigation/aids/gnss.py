@@ -13,7 +13,7 @@ from gyro_denoise_ros.navigation.aid import Aid, Context, Report, Role
 from gyro_denoise_ros.navigation.aids.common import position
 from gyro_denoise_ros.navigation.aids.common.position import Positions, Waiting, fix_delay
 from gyro_denoise_ros.navigation.alignment.chords import scatter
-from gyro_denoise_ros.navigation.filter.layout import CAPACITY, Block, Noise
+from gyro_denoise_ros.navigation.filter.layout import CAPACITY, COLOURED, Block, Noise
 from gyro_denoise_ros.navigation.filter.steps import GATE, SKIP, Measurement, Position, Step
 from gyro_denoise_ros.navigation.filter.view import View
 from gyro_denoise_ros.samples import FASTEST, TICK, Fix, GnssVelocity
@@ -42,8 +42,8 @@ class Tuning:
 TUNING = Tuning()
 VELOCITY_DELAY = Block("velocity_delay", (0.2,))
 """Seconds to add to a velocity's stamp, beyond the fixes' delay."""
-VELOCITY_NOISE, CLIMB_NOISE = (Noise(name, 0.15, 10.0) for name in ("gnss_velocity", "climb"))
-"""Their margin is large, since a receiver's velocity repeats the errors of its own fixes."""
+VELOCITY_NOISE, CLIMB_NOISE = (Noise(name, 0.75, COLOURED) for name in ("gnss_velocity", "climb"))
+"""Their floor is high: a receiver's velocity seems exact, since it repeats its fixes' errors."""
 NO_FIX, HIGHEST = -1, 20_000.0
 
 

@@ -1,4 +1,4 @@
-"""Wheel speed, with its scale, delay and slip learned, and stuck readings left out."""
+"""Wheel speed, with its scale and delay learned, and slipping or stuck readings left out."""
 
 import math
 from collections.abc import Iterator
@@ -26,8 +26,6 @@ from gyro_denoise_ros.samples import FASTEST, STANDING, TICK, WheelSpeed
 class Tuning:
     sigma: float = 0.1
     """m/s in each tick, until the data say otherwise."""
-    longest_slip: float = 20.0
-    """Seconds for which the gate stays as narrow as when it first shut."""
     creep: float = 0.4
     """Sigmas of mean innovation at which the scale is taken to be changing."""
     creep_rate: float = 0.01
@@ -38,8 +36,6 @@ TUNING = Tuning()
 SCALE = Block("wheel_scale", (0.05,), needs_position=True)
 """The speed is the reading times one plus this."""
 DELAY = Block("wheel_delay", (0.1,))
-SLIP = Block("wheel_slip", (0.002,), memory=5.0, noise=Noise("wheel_slip"))
-"""A passing error of scale."""
 NOISE = Noise("wheels", 0.2, 4.0)
 
 
@@ -48,16 +44,16 @@ class Wheels(Aid):
 
     name, order, switch = "wheels", 50, "use_wheels"
     takes: ClassVar = {WheelSpeed: "wheels"}
-    blocks, noises = (SCALE, DELAY, SLIP), (NOISE,)
+    blocks, noises = (SCALE, DELAY), (NOISE,)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._scale, self._delay, self._slip = (context.layout[block] for block in self.blocks)
+        self._scale, self._delay = (context.layout[block] for block in self.blocks)
         self._readings: list[tuple[float, float]] = []
         self._speed = self._reading = math.nan
         self._signed = False
-        self._shut: tuple[float, float] | None = None
-        """When the gate first shut, and the innovation's variance then."""
+        self._shut: float | None = None
+        """When the gate first shut."""
         self._dissent = Dissent()
 
     def receive(self, message: WheelSpeed, time: float) -> None:
@@ -76,38 +72,29 @@ class Wheels(Aid):
         if not self._signed and view.speed < -STANDING and view.surely_moves():
             reading = -reading  # A speedometer has no sign.
         measurement = self.model(view, reading, age)
-        variance = view.variance(measurement.jacobian[0])
-        variance += measurement.variance[0] * view.factor.item(measurement.noise[0])
-        shut = self._shut
-        if shut and abs(view.time - shut[0]) < TUNING.longest_slip:
-            measurement = measurement._replace(gate=GATE * min(4 * shut[1] / variance, 1.0))
         unchanged, self._reading = reading == self._reading, reading
-        if not (
-            unchanged
-            and (shut or not reading)
-            and abs(view.speed) > 6 * STANDING
-            and view.surely_moves()
-        ):
+        suspect = unchanged and (self._shut is not None or not reading)
+        if not (suspect and abs(view.speed) > 6 * STANDING and view.surely_moves()):
             yield measurement
             if view.innovations["wheels"].accepted:
                 yield from self._accept(view)
                 return
-        yield from self._reject(view, reading, variance)
+        yield from self._reject(view, reading)
 
     def model(self, view: View, reading: float, age: float) -> Measurement:
         x, rows = view.x, view.axle_jacobian[:1].copy()
         age -= x.item(self._delay)
-        own, scale = view.speed_before(age), 1 + x.item(self._scale) + x.item(self._slip)
+        own, scale = view.speed_before(age), 1 + x.item(self._scale)
         slope = (view.speed_before(age - 2 * TICK) - view.speed_before(age + 2 * TICK)) / (4 * TICK)
         self._speed = scale * reading
-        rows[0, self._scale] = rows[0, self._slip] = -own / scale
+        rows[0, self._scale] = -own / scale
         rows[0, self._delay] = slope
         variances = TUNING.sigma**2, SKIP, SKIP
         noises = (self.context.layout[NOISE],) * 3
         return Measurement("wheels", (self._speed - own, 0.0, 0.0), rows, variances, noises, GATE)
 
     def _accept(self, view: View) -> Iterator[Step]:
-        if self._shut:
+        if self._shut is not None:
             self._shut = None
             self._dissent.clear()
             self.context.health.warnings.pop("wheels", None)
@@ -117,11 +104,11 @@ class Wheels(Aid):
         if view.aligned and abs(view.innovations["wheels"].mean) > TUNING.creep:
             yield Inflation(self._scale, (TUNING.creep_rate,))
 
-    def _reject(self, view: View, reading: float, variance: float) -> Iterator[Step]:
+    def _reject(self, view: View, reading: float) -> Iterator[Step]:
         health = self.context.health
         health.counts["wheel_rejected"] += 1
-        self._shut = self._shut or (view.time, variance)
-        if abs(view.time - self._shut[0]) > PATIENCE:
+        self._shut = view.time if self._shut is None else self._shut
+        if abs(view.time - self._shut) > PATIENCE:
             health.warnings["wheels"] = (
                 "wheel speed disagrees with the IMU and is ignored: check its unit and sign, "
                 "or set use_wheels false"
@@ -133,7 +120,7 @@ class Wheels(Aid):
             scale = self._dissent.consensus(view.time, implied, 0.1 * abs(implied))
             if scale and 0.01 < abs(scale) < 100:
                 yield Reset(self._scale, (SCALE.sigma[0] * scale,), (scale - 1,))
-                self._shut, self._reading = (view.time, math.inf), math.nan
+                self._shut, self._reading = view.time, math.nan
 
     def report(self, view: View) -> Report:
         return Report(view.trust("wheels"), {"wheels": self._speed})

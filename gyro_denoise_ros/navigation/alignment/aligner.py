@@ -16,12 +16,10 @@ from gyro_denoise_ros.navigation.alignment.window import (
     ACCEL,
     DURATION,
     TICKS,
-    TIME,
     Interval,
     first_push,
     known_speed_from,
     new_window,
-    settled_from,
     summaries,
 )
 from gyro_denoise_ros.navigation.filter.layout import FIX_DELAY
@@ -75,6 +73,15 @@ def agree(one: Sensor, other: Sensor, sigma: float = 0.0) -> bool:
 def _needs_guess(fusion: Fusion) -> bool:
     """Whether the forward axis must come from the IMU alone. A given heading does not show it."""
     return not (fusion.forward_known or (fusion.filter.aligned and fusion.monitor.source))
+
+
+def _informed(fit: Fit, fusion: Fusion) -> Fit:
+    """Keep the forward axis that was felt in pulling away, where a few chords cannot show one."""
+    ekf, sensor = fusion.filter, fit.sensor
+    if fit.forward_sigma <= 1 or sensor[1:3] != ekf.gains:
+        return fit
+    mount = axes_from(sensor.mount[2], ekf.mount[0].copy())
+    return fit._replace(sensor=sensor._replace(mount=mount))
 
 
 class Aligner:
@@ -167,7 +174,7 @@ class Aligner:
         return None if agree(found, sensor) else found
 
     def _from_gravity(self, saved: Sensor | None) -> Proposal | None:
-        intervals, table = self._recent(-math.inf)
+        intervals, table = self._recent()
         up = table[:, DURATION] @ table[:, ACCEL]
         if not np.linalg.norm(up) > 1e-3:
             return None
@@ -180,24 +187,21 @@ class Aligner:
 
     def fit(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
         """A start from the likeliest alignment, if the window's fixes show one."""
-        monitor, trouble = fusion.monitor, fusion.monitor.trouble_began()
-        # What came before a knock says nothing of the mounting.
-        knock = [trouble - 2 * TUNING.patience] if trouble and monitor.strains else []
-        for since in *knock, -math.inf:
-            intervals, table = self._recent(since)
-            found = [each.position for interval in intervals for each in interval.sightings]
-            positions = [each for each in found if each.source == monitor.source]
-            if len(positions) > 2:
-                fixes = fix_table(positions)
-                self.fix_scatter = scatter(fixes) / float(np.median(fixes[:, 3]))
-                prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
-                if fit := fit_alignment(
-                    table, fixes, prior, offset, proved=prior is not None and prior is saved
-                ):
-                    fit = fit if prior else fit.facing(positions[-1].yaw)
-                    start = known_speed_from(table, fit.time)
-                    return Proposal(intervals[start:], fit.sensor, fit.sensor.mount[2], fit)
-        return None
+        intervals, table = self._recent()
+        found = [each.position for interval in intervals for each in interval.sightings]
+        positions = [each for each in found if each.source == fusion.monitor.source]
+        if len(positions) <= 2:
+            return None
+        fixes = fix_table(positions)
+        self.fix_scatter = scatter(fixes) / float(np.median(fixes[:, 3]))
+        prior = self._prior(table[:, DURATION] @ table[:, ACCEL], saved, strict=False)
+        proved = prior is not None and prior is saved
+        if not (fit := fit_alignment(table, fixes, prior, offset, proved=proved)):
+            return None
+        fit = fit if fusion.filter.aligned else _informed(fit, fusion)
+        fit = fit if prior else fit.facing(positions[-1].yaw)
+        start = known_speed_from(table, fit.time)
+        return Proposal(intervals[start:], fit.sensor, fit.sensor.mount[2], fit)
 
     def _from_fixes(self, fusion: Fusion, saved: Sensor | None, offset: float) -> Proposal | None:
         ekf = fusion.filter
@@ -236,10 +240,6 @@ class Aligner:
         scarred = len(self.window) < TICKS and (moved or abs(delay - fit.offset) > TUNING.scarred)
         if not same or scarred or fit.sensor.forward_known > fusion.forward_known:
             self._next = max(self._next, len(self.window) * TICK / 4)
-            if same and ekf.mount[0] @ fit.sensor.mount[0] > math.cos(fit.forward_sigma):
-                # The filter knows forward better than the chords do.
-                mount = axes_from(proposal.up, ekf.mount[0].copy())
-                proposal = proposal._replace(sensor=fit.sensor._replace(mount=mount))
             if not fusion.forward_known and fit.sensor[1:3] == ekf.gains:
                 return proposal._replace(margin=-TUNING.better / 3)
             return proposal._replace(margin=0.0 if same else TUNING.better / 3)
@@ -248,13 +248,9 @@ class Aligner:
         self._confirmed_for = lasting if len(self.window) == TICKS else 0.0
         return None
 
-    def _recent(self, since: float) -> tuple[list[Interval], Floats]:
-        intervals = [each for each in self.window if each.summary[TIME] >= since] or list(
-            self.window
-        )
-        table = summaries(intervals)
-        first = settled_from(table)
-        return intervals[first:], table[first:]
+    def _recent(self) -> tuple[list[Interval], Floats]:
+        intervals = list(self.window)
+        return intervals, summaries(intervals)
 
     def _prior(self, accel: Floats, saved: Sensor | None, *, strict: bool = True) -> Sensor | None:
         """The calibration, or else TF, unless gravity contradicts it."""

@@ -191,12 +191,7 @@ def _costs(
     pairs = results[..., bank.PAIRS]
     best = np.unravel_index((results[..., bank.COST] + left / 2).argmin(), left.shape)
     weight = TUNING.tempering / max(left[best] / (2 * pairs[best] + 1e-9), TUNING.tempering)
-    unpaired = weight * (pairs.max() - pairs) * max(left[best] / (2 * pairs[best] + 1e-9), 0.5)
-    common = (
-        TUNING.tempering * results[..., bank.COST]
-        + weight * results[..., bank.RESIDUAL] / 2
-        + unpaired
-    )
+    common = TUNING.tempering * results[..., bank.COST] + weight * results[..., bank.RESIDUAL] / 2
     costs, directions = np.empty((2, 2, *alike.shape)), np.empty((2, 2, *alike.shape), complex)
     for mirror, (evidence, prior) in enumerate(zip((alike, mirrored), priors, strict=True)):
         inverted = (scales < 0) != bool(mirror)

@@ -16,8 +16,6 @@ LEAD, REST = 20, 150
 """Ticks that are run again: before the speed is known, and at most of a stop."""
 PULLING_AWAY = 0.5
 """m/s: more than a tilt of the body adds up to in a few seconds."""
-HANDLED = 0.6
-"""rad between gravity then and now, beyond which the sensor was not yet in its place."""
 _ROW = struct.Struct(f"{MOVES + 1}d")
 
 
@@ -45,17 +43,6 @@ def new_window() -> deque[Interval]:
 
 def summaries(intervals: list[Interval]) -> Floats:
     return np.frombuffer(bytearray().join([each.row for each in intervals])).reshape(-1, MOVES + 1)
-
-
-def settled_from(table: Floats) -> int:
-    """The first row from which the sensor has kept its tilt."""
-    sums = np.cumsum(np.vstack([np.zeros(3), table[:, ACCEL]]), axis=0)
-    span = min(20, len(table))
-    ups = sums[span:] - sums[: len(sums) - span]
-    now = sums[-1] - sums[max(len(table) - 2 * span, 0)]
-    lengths = np.linalg.norm(ups, axis=1) * np.linalg.norm(now)
-    turned = np.flatnonzero(ups @ now < np.cos(HANDLED) * lengths)
-    return min(int(turned[-1]) + span, len(table) - 1) if len(turned) else 0
 
 
 def known_speed_from(table: Floats, time: float) -> int:

@@ -17,7 +17,6 @@ from gyro_denoise_ros.navigation.filter.layout import (
     ODOM,
     POSITION,
     VELOCITY,
-    WALK,
     Block,
     Layout,
 )
@@ -59,7 +58,7 @@ class Estimate(View):
         """Sees each log before it is emptied, and the transition of the error that follows."""
         for block in layout.blocks:
             states, memory = layout.states(block), block.memory
-            walk = np.maximum(WALK * np.array(block.sigma), self._noise.least_walk(block))
+            walk = np.maximum(block.walk * np.array(block.sigma), self._noise.least_walk(block))
             core["fading"][states] = 1 / memory if memory else 0.0
             core["walk"][states] = 2 * np.square(block.sigma) / memory if memory else walk**2
             core["walk_noise"][states] = layout[block.noise] if block.noise else FIXED

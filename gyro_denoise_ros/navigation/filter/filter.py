@@ -10,7 +10,6 @@ from gyro_denoise_ros.navigation.filter.layout import (
     CAPACITY,
     GYRO_BIAS,
     WARMING,
-    Layout,
 )
 from gyro_denoise_ros.navigation.filter.noise import (
     TUNING,
@@ -31,7 +30,6 @@ from gyro_denoise_ros.navigation.filter.steps import (
     Tick,
 )
 from gyro_denoise_ros.samples import STANDING, TICK, Floats
-from gyro_denoise_ros.settings import Settings
 
 RECORD_MEMORY = 20
 """Measurements over which the means in `Innovations` are taken."""
@@ -39,16 +37,10 @@ USUAL_MEMORY = 30
 """Stretches of driving over which the usual speed is taken."""
 TEACHING_SHARE = 0.15
 """The largest relative sigma of a speed to learn from."""
-REJECTED_ENERGY = (4.0,), (1.0,)
-"""What a rejected measurement counts for in adapting its noise, as found and as expected."""
 
 
 class Filter(Estimate):
     """An error-state Kalman filter, which logs its steps so that they can be smoothed."""
-
-    def __init__(self, layout: Layout, settings: Settings) -> None:
-        super().__init__(layout, settings)
-        self._energy = np.zeros((2, CAPACITY))
 
     def integrate(self, samples: Floats) -> None:
         """Take the `samples` of a past tick."""
@@ -95,7 +87,6 @@ class Filter(Estimate):
             record.interval, record.time = abs(self.time - record.time), self.time
         else:
             record.rejected += 1
-            self._energy[:, noise[:2]] += REJECTED_ENERGY
 
     def finish_tick(self) -> Smoothed | None:
         """Every few seconds, smooth the log, adapt the noises to what it shows, and empty it."""
@@ -105,7 +96,7 @@ class Filter(Estimate):
         if len(self._taught) < LOG_TICKS and logged < 0.95 * LOG_ENTRIES:
             return None
         flags, self._taught = np.array(self._taught), []
-        energy, self._energy = self._energy, np.zeros((2, CAPACITY))
+        energy = np.zeros((2, CAPACITY))
         speeds = np.zeros((2, len(flags)))
         r, n = np.zeros(CAPACITY), np.zeros((CAPACITY, CAPACITY))
         backward.sweep(self._cores, r, n, energy, speeds)

@@ -12,8 +12,6 @@ from itertools import accumulate
 
 CAPACITY = 56
 """The most states, and the most noises, that a layout may have."""
-WALK = 5e-4
-"""Per root second, as a share of a state's prior sigma: it wanders that far in some weeks."""
 NOISIEST = 100.0
 """The largest factor on a noise's sigma."""
 COLOURED = 2.0
@@ -39,6 +37,8 @@ class Block:
     sigma: tuple[float, ...]
     noise: Noise | None = None
     """Scales its walk."""
+    walk: float = 5e-4
+    """Per root second, as a share of `sigma`: it wanders that far in some weeks."""
     memory: float = 0.0
     """Seconds in which a Gauss-Markov state forgets its value. Zero: it is a random walk."""
     change: float = 0.15
@@ -66,7 +66,7 @@ BLOCKS = (
     # Position and yaw. They are never corrected, and are here for odom's covariance.
     Block("odom", (0.0,) * 4),
     Block("gyro_bias", (0.02,) * 3, GYRO_WALK, change=1.0, jumps=True),
-    Block("accel_bias", (0.25,) * 3, Noise("accel_bias"), change=0.3, jumps=True),
+    Block("accel_bias", (0.25,) * 3, Noise("accel_bias"), walk=1.6e-3, change=0.3, jumps=True),
     # Each gyro's error per unit of yaw rate: its scale and misalignment.
     Block("yaw_response", (0.01,) * 3, needs_position=True),
     # Forward, then sideways.

@@ -32,8 +32,6 @@ class Tuning:
     accel_aliased: float = 0.08
     fast: float = 70.0
     """Hz. Below this the shares grow, as more of the vibration lies beyond the Nyquist limit."""
-    rounding: float = 0.2
-    """√s: what a gyro's coarse steps or dead band lose."""
     unsure: float = 1.5
     """m/s: a sigma of the speed at which products of errors begin to matter."""
     false_turn: float = 10.0
@@ -67,7 +65,6 @@ class ProcessNoise:
             "gyro_bias": settings.gyro_random_walk,
             "accel_bias": settings.accel_random_walk,
         }
-        self._coarseness = 0.0
 
     def least_walk(self, block: Block) -> float:
         """What the user measured at rest. Driving is never quieter."""
@@ -77,8 +74,7 @@ class ProcessNoise:
         """Of angle and of velocity, about the vehicle's axes."""
         tick, tuning = view.tick, TUNING
         time = tick.duration
-        self._coarseness += min(time, 1.0) * (tick.coarseness - self._coarseness)
-        gyro = time * (self._gyro + (tuning.rounding * self._coarseness) ** 2)
+        gyro = time * self._gyro
         accel = across = time * self._accel
         if view.speed_variance > tuning.unsure**2:
             # A push across the path shows the speed, by the turn rate. That may be mere bias.

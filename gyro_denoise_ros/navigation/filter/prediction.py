@@ -53,7 +53,7 @@ SMOOTHING = 0.25
 @kernel(error_model="numpy")
 def close_tick(
     cores: Cores,
-) -> tuple[Floats, float, float, float, Vector, Vector, Vector, Vector, Vector, Vector]:
+) -> tuple[Floats, float, float, Vector, Vector, Vector, Vector, Vector, Vector]:
     """Turn the tick's sums into means, and work out its transition. Gives a `Tick`."""
     core = cores[0]
     duration, gap, mount = core["duration"], core["gap"], core["mount"]
@@ -84,13 +84,12 @@ def close_tick(
         history[(ticks + 1) % HISTORY, i] = now[i]
     core["ticks"] += 1
     samples = core["samples"][: min(core["taken"], SAMPLES)].copy()
-    coarseness = core["finest"] * core["repeats"] / duration
-    core["duration"] = core["gap"] = core["finest"] = core["repeats"] = core["taken"] = 0
+    core["duration"] = core["gap"] = core["taken"] = 0
 
     transition = core["transitions"][core["logged_ticks"] % LOG_TICKS]
     _fill_dynamics(core, transition, duration, rate[2], force, gained)
     smoothed = take(core["acceleration"], 0)
-    return samples, duration, gap, coarseness, gyro, accel, rate, smoothed, gyro_shake, accel_shake
+    return samples, duration, gap, gyro, accel, rate, smoothed, gyro_shake, accel_shake
 
 
 @kernel

@@ -81,8 +81,6 @@ CORE = np.dtype(
         ("accel_gain", np.float64),
         ("duration", np.float64),
         ("gap", np.float64),
-        ("repeats", np.float64),  # seconds for which a gyro axis kept its reading, over three
-        ("finest", np.float64),  # the least change of a reading, or zero
         ("speed", np.float64),  # forward, in the last closed tick, before its corrections
         ("stretch", np.float64),  # map metres per metre
         *((name, np.float64, 3) for name in _VECTORS),

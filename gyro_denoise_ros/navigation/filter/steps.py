@@ -24,8 +24,6 @@ class Tick(NamedTuple):
     duration: float
     gap: float
     """The part of `duration` that had no samples."""
-    coarseness: float
-    """The gyro's resolution, times the share of its readings that repeat."""
     gyro: Vector
     """The mean reading in the sensor's axes, as is `accel`."""
     accel: Vector

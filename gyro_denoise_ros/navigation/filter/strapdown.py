@@ -75,11 +75,6 @@ def take_sample(core: Core, gyro: Vector, accel: Vector, step: float, clock: flo
         gyro_change = turn(core["mount"], plus(gyro, take(core["last_gyro"], 0), -1.0))
         accel_change = turn(core["mount"], plus(accel, take(core["last_accel"], 0), -1.0))
         for axis in range(3):
-            change = abs(gyro[axis] - core["last_gyro"][axis])
-            if change < 1e-9:
-                core["repeats"] += step / 3
-            elif not 0 < core["finest"] < change:
-                core["finest"] = change
             core["gyro_shake"][axis] += (gyro_change[axis] * step) ** 2 / 2
             core["accel_shake"][axis] += (accel_change[axis] * step) ** 2 / 2
         _advance(core, gyro, accel, step)

@@ -75,10 +75,6 @@ class View:
         """The largest of the gyro's three."""
         return max(self.sigma(GYRO_BIAS), self.sigma(GYRO_BIAS + 1), self.sigma(GYRO_BIAS + 2))
 
-    def variance(self, jacobian: Floats) -> float:
-        """Of a prediction."""
-        return float(kalman.project(self._cores, MAIN, jacobian)[1])
-
     def surely_moves(self) -> bool:
         return self.speed**2 > 9 * self.speed_variance + STANDING**2
 

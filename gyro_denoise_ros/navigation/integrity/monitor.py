@@ -29,8 +29,6 @@ class Monitor:
         """Since the last fix that was fused."""
         self.resets: deque[float] = deque(maxlen=20)
         """When fixes overruled the filter, other than after an outage."""
-        self.knocks = 0
-        """Strains since the last fix."""
         self.strains: deque[float] = deque(maxlen=20)
         self.misses: deque[tuple[float, float]] = deque(maxlen=300)
         """The time of each recent fix, and the log of its squared miss and variance."""
@@ -72,7 +70,7 @@ class Monitor:
         elif outcome is Outcome.FUSED and self.seconds < TUNING.longest_wait:
             self._wait = max(self.seconds, 0.9 * self._wait)
         if not self._rejecting:
-            self.seconds, self.metres, self.knocks = 0.0, 0.0, 0
+            self.seconds = self.metres = 0.0
 
     def trouble_began(self) -> float | None:
         """When the first recent reset or strain was, if there has been more than one."""

@@ -45,7 +45,7 @@ class SelfTest:
         """Newest first. Zero: no test."""
         self.passed = 0
         """Tests in this drive whose error was within reason."""
-        self._seconds = self._metres = self._disputed = self._excess = self._overruled = 0.0
+        self._seconds = self._metres = self._disputed = self._excess = 0.0
         self._result: tuple[complex, Vector] | None = None
 
     @property
@@ -68,15 +68,11 @@ class SelfTest:
     @property
     def disputed(self) -> float:
         """Metres by which the fixes have lately contradicted the tests. Either may be wrong."""
-        return max(self._disputed + self._excess, self._overruled)
+        return self._disputed + self._excess
 
     def overrule(self, metres: float) -> None:
         """The fixes have pulled the filter this far, with no outage to explain it."""
-        self._overruled += metres
-
-    def inherit(self, other: "SelfTest") -> None:
-        """A filter that starts afresh agrees with the fixes, which does not make them right."""
-        self._disputed = max(self._disputed, other.disputed)
+        self._disputed += metres
 
     def follow(self, ekf: Filter, *, fixed: bool, lost: bool) -> None:
         """At the end of a tick. `fixed`: a fix was fused in it. `lost`: none has been for long."""
@@ -84,8 +80,7 @@ class SelfTest:
             self._seconds += ekf.tick.duration
             self._metres += abs(ekf.speed) * ekf.tick.duration
         if not lost:
-            kept = 1 - min(ekf.tick.duration / TUNING.dispute_memory, 1.0)
-            self._disputed, self._overruled = kept * self._disputed, kept * self._overruled
+            self._disputed *= 1 - min(ekf.tick.duration / TUNING.dispute_memory, 1.0)
         if ekf.testing and fixed:
             self._result = error, (east, north, _) = ekf.test_error()
             miss, expected = abs(error), (east + north) * self.scale

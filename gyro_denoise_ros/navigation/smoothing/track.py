@@ -8,10 +8,12 @@ from transforms3d.quaternions import mat2quat, qconjugate, qmult
 
 from gyro_denoise_ros.navigation.earth import MapFrame
 from gyro_denoise_ros.navigation.filter import outputs
-from gyro_denoise_ros.navigation.fusion import UNMODELLED
 from gyro_denoise_ros.navigation.smoothing.knots import Knot
 from gyro_denoise_ros.navigation.smoothing.links import ANTENNA_PLACE
 from gyro_denoise_ros.samples import MODES, Flags, Floats, Poses
+
+UNMODELLED = 0.002
+"""Of the distance to the nearest fix: error that the filter cannot see."""
 
 LASTING = 0.8
 """Of a fix's stated sigma: error that lasts too long to be averaged away."""

@@ -46,12 +46,8 @@ class Tuning:
     """Seconds between fixes that are fused. Faster ones only repeat each other's errors."""
     white: float = 0.3
     """The share of the stated sigma that is new in each fix, until the data say otherwise."""
-    stamp_sigma: float = 0.01
-    """Seconds, likewise."""
     steady: float = 0.4
     """The share by which a miss may change and still be one jump."""
-    runaway: float = 0.5
-    """Of the speed: a miss that grows this fast along the path is no multipath."""
 
 
 TUNING = Tuning()
@@ -144,7 +140,7 @@ class Positions:
         miss /= nose
         rows = _turned(rows, nose)
         variance = (TUNING.white * position.sigma) ** 2
-        variances = variance + (TUNING.stamp_sigma * view.speed) ** 2, variance, SKIP
+        variances = variance, variance, SKIP
         noises = layout[ALONG], layout[ACROSS], FIXED
         return Measurement(self._name, (miss.real, miss.imag, 0.0), rows, variances, noises, gate)
 
@@ -165,8 +161,7 @@ class Positions:
         yield Inflation(POSITION, (LEAP * abs(miss),) * 2)
         if view.aligned and self._rejected and (span := abs(position.time - self._rejected[0])):
             rate = abs(((miss - self._rejected[1]) / cmath.rect(span, view.heading())).real)
-            if rate > TUNING.runaway * min(view.usual_speed.item(0), abs(view.speed)):
-                yield Inflation(VELOCITY, (rate, 0.0, 0.0))
+            yield Inflation(VELOCITY, (rate, 0.0, 0.0))
 
     def _height(self, view: View, position: Position, age: float) -> Iterator[Step]:
         _, rise, rows = self.model(view, position, age)

@@ -1,0 +1,51 @@
+"""Flaws of real sensors that the simulator's default ones do not have."""
+
+from dataclasses import replace
+
+import numpy as np
+from navigation.driving import BLOCK, mapped, run, seconds, town, with_changed, with_imu
+
+from gyro_denoise_ros.recordings.simulator import (
+    Gnss,
+    HeadingSource,
+    Leg,
+    Wheels,
+)
+from gyro_denoise_ros.samples import Fix, Heading, WheelSpeed
+
+
+def test_a_bias_that_drifts_steadily_is_carried_on_through_an_outage():
+    drive = town(legs=(Leg(6, 0), *BLOCK * 7, Leg(200, 14)), tunnels=((468, 999),))
+    ramp = np.outer(drive.truth.time, (0.0, 0.0, 2e-6))
+    assert run(with_imu(drive, gyro=drive.imu.gyro + ramp)).drift(468, 665) < 0.8
+
+
+def test_a_speedometer_with_no_sign_takes_the_filters():
+    legs = (Leg(6, 0), *BLOCK, Leg(14, 0), Leg(12, -2.0, 0.1), Leg(8, 0))
+    drive = town(legs=legs, wheels=Wheels(sigma=0.0), tunnels=((70, 99),))
+    result = run(with_changed(drive, WheelSpeed, mapped("speed", abs)))
+    assert not result.counts["wheel_rejected"]
+    assert result.speed_error(70) < 0.3
+
+
+def test_headings_with_late_stamps_are_not_rejected_in_turns():
+    drive = town(headings=HeadingSource(sigma=0.001))
+    result = run(with_changed(drive, Heading, mapped("stamp_ns", lambda ns: ns + 80_000_000)))
+    assert not result.counts["heading_rejected"]
+
+
+def test_an_altitude_that_jumps_for_good_is_followed():
+    drive = with_changed(town(), Fix, mapped("altitude", lambda metres: metres + 60), 100)
+    result = run(drive)
+    heights = (result.poses.map_position - result.truth.position)[:, 2]
+    assert abs(heights[result.between(120)] - 60).max() < 3
+
+
+def test_fixes_that_wander_within_their_stated_sigma_are_not_rejected():
+    drive, _rng = town(gnss=Gnss(rate=1.0, sigma=0.05)), np.random.default_rng(0)
+
+    def vague(fix):
+        north = 4e-5 * (150 < seconds(drive, fix) < 153)
+        return replace(fix, latitude=fix.latitude + north, variance=(4.0,) * 3)
+
+    assert not run(with_changed(drive, Fix, vague)).counts["fix_rejected"]
