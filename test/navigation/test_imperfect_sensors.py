@@ -49,3 +49,31 @@ def test_fixes_that_wander_within_their_stated_sigma_are_not_rejected():
         return replace(fix, latitude=fix.latitude + north, variance=(4.0,) * 3)
 
     assert not run(with_changed(drive, Fix, vague)).counts["fix_rejected"]
+
+
+def test_wheels_that_stick_are_not_believed_when_the_speed_passes_their_reading():
+    drive = town(wheels=Wheels(), tunnels=((150, 99),))
+    result = run(with_changed(drive, WheelSpeed, mapped("speed", lambda _: 9.0), 160))
+    assert result.speed_error(150) < 0.13
+
+
+def test_a_creeping_wheel_scale_is_followed():
+    drive = town(wheels=Wheels())
+
+    def creep(wheel):
+        return replace(wheel, speed=wheel.speed * (1 + 0.001 * (seconds(drive, wheel) - 100)))
+
+    assert run(with_changed(drive, WheelSpeed, creep, 100)).mean_speed_error(150) < 0.45
+
+
+def test_repeats_of_a_slow_receivers_fix_change_nothing():
+    drive = town(gnss=Gnss(rate=1.0))
+    repeats = [
+        replace(fix, stamp_ns=fix.stamp_ns + late, arrival_ns=fix.arrival_ns + late)
+        for fix in drive.aids
+        if isinstance(fix, Fix)
+        for late in (400_000_000, 800_000_000)
+    ]
+    aids = sorted([*drive.aids, *repeats], key=lambda aid: aid.arrival_ns)
+    once, repeated = (run(each).poses.map_position for each in (drive, replace(drive, aids=aids)))
+    np.testing.assert_array_equal(repeated, once)
