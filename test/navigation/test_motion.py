@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from navigation.driving import BLOCK, drive_of, run, town, yaw_of
 
+from gyro_denoise_ros.navigation.aids.stops import Stops
 from gyro_denoise_ros.recordings.simulator import CAR, ROBOT, ImuModel, Leg, Scenario
 
 ROBOT_BLOCK = (Leg(10, 1.0), Leg(5, 0.7, 0.4), Leg(10, 1.3), Leg(5, 0.8, -0.4), Leg(6, 0))
@@ -116,3 +117,9 @@ def test_with_nothing_learned_the_speed_stays_a_vehicles():
     drive = town(legs=(Leg(300, 10),), vehicle=replace(CAR, weave=0.0), imu=imu, gnss=None)
     result = run(drive, use_speednet=False)
     assert abs(result.navigator.fusion.filter.speed) < 20
+
+
+def test_shaking_more_than_at_idle_counts_against_a_stop():
+    glider = replace(CAR, weave=0.0, rattle=0.05, wheel_runout=0.0, idle=0.0)
+    drive = town(legs=(Leg(10, 0), Leg(40, 3)), vehicle=glider, roughness=0.0, slope=0.0, gnss=None)
+    assert run(drive, use_speednet=False).navigator.fusion.aid(Stops).probability < 0.8
