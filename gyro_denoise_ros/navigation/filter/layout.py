@@ -56,7 +56,7 @@ class Block:
 
 IMU_NOISES = tuple(Noise(name, 0.3) for name in ("tilt", "yaw", "along", "across"))
 """The gyro's about the level axes and the vertical; the accelerometer's along and across."""
-TILT_NOISE, _, ALONG_NOISE, ACROSS_NOISE = IMU_NOISES
+TILT_NOISE, YAW_NOISE, ALONG_NOISE, ACROSS_NOISE = IMU_NOISES
 GYRO_WALK = Noise("gyro_bias")
 
 BLOCKS = (
