@@ -127,8 +127,7 @@ class Fusion:
         frame.by_hand &= outcome is Outcome.REJECTED
         self.monitor.note(ekf, sighting)
         self.sightings.append(sighting)
-        if outcome is not Outcome.REJECTED:
-            ekf.fix = position
+        ekf.has_fix |= outcome is not Outcome.REJECTED
         ekf.tie_to_map(1.0 if position.is_map else abs(frame.east))
         if position.is_map:
             ekf.set_base(-ekf.x[ANTENNA : ANTENNA + 3])

@@ -42,7 +42,7 @@ def test_an_altitude_that_jumps_for_good_is_followed():
 
 
 def test_fixes_that_wander_within_their_stated_sigma_are_not_rejected():
-    drive, _rng = town(gnss=Gnss(rate=1.0, sigma=0.05)), np.random.default_rng(0)
+    drive = town(gnss=Gnss(rate=1.0, sigma=0.05))
 
     def vague(fix):
         north = 4e-5 * (150 < seconds(drive, fix) < 153)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.driving import BLOCK, drive_of, run, town, yaw_of
+from navigation.driving import BLOCK, drive_of, run, town, with_imu, yaw_of
 
 from gyro_denoise_ros.navigation.aids.stops import Stops
 from gyro_denoise_ros.recordings.simulator import CAR, ROBOT, ImuModel, Leg, Scenario
@@ -109,7 +109,7 @@ def test_a_skid_is_not_fused():
     drive = town(legs=legs, tunnels=((140, 99),))
     phase = np.clip(drive.truth.time - 150, 0, 1) * 2 * np.pi
     accel = drive.imu.accel + np.outer(6 * np.sin(phase), (0, 1, 0))
-    assert run(replace(drive, imu=replace(drive.imu, accel=accel))).drift(140, 185) < 5
+    assert run(with_imu(drive, accel=accel)).drift(140, 185) < 5
 
 
 def test_with_nothing_learned_the_speed_stays_a_vehicles():

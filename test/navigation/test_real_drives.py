@@ -13,6 +13,14 @@ from gyro_denoise_ros.samples import Fix, GnssVelocity
 from gyro_denoise_ros.settings import Settings
 
 
+def evaluated(name, durations=(30, 60, 120, 300)):
+    """A recording's listed outages of these lengths, without wheels."""
+    bag = shared_path(f"data/{name}")
+    listed = read_outages(bag.with_suffix(".outages.csv"))
+    outages = [each for each in listed if each.duration in durations]
+    return api.evaluate(bag, settings=Settings(use_wheels=False), outages=outages)
+
+
 @pytest.mark.parametrize(
     ("name", "median", "p90"),
     [
@@ -23,8 +31,7 @@ from gyro_denoise_ros.settings import Settings
     ],
 )
 def test_the_drift_has_not_grown(name, median, p90):
-    bench = shared_path("data/bench")
-    summary = api.evaluate(bench / name, outages=bench / f"{name}.outages.csv").summary
+    summary = evaluated(f"bench/{name}").summary
     assert summary.median_drift < median
     assert summary.p90_drift < p90
 
@@ -38,11 +45,7 @@ def test_the_drift_has_not_grown(name, median, p90):
     ],
 )
 def test_nor_in_short_outages_on_other_vehicles(name, median, p90, inside):
-    bag = shared_path(f"data/{name}")
-    outages = [
-        each for each in read_outages(bag.with_suffix(".outages.csv")) if each.duration <= 60
-    ]
-    summary = api.evaluate(bag, settings=Settings(use_wheels=False), outages=outages).summary
+    summary = evaluated(name, (30, 60)).summary
     assert summary.median_drift < median
     assert summary.p90_drift < p90
     assert summary.inside_95 >= inside
@@ -78,8 +81,4 @@ def test_a_cold_start_under_way_without_tf(name, loss, limit):
 
 def test_a_car_that_rolls_through_its_stops():
     """The mean error in metres after each minute without fixes."""
-    bag = shared_path("data/bench/beijing_0320")
-    outages = [
-        each for each in read_outages(bag.with_suffix(".outages.csv")) if each.duration == 60
-    ]
-    assert np.mean([each.error for each in api.evaluate(bag, outages=outages).outages]) < 4.15
+    assert np.mean([each.error for each in evaluated("bench/beijing_0320", (60,)).outages]) < 4.15

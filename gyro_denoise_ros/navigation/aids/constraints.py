@@ -71,7 +71,7 @@ class Constraints(Aid):
             yield Inflation(VELOCITY, (turn * abs(view.speed),) * 3)
         if not gated or not self._strain:
             yield measurement
-        if view.ticks % 10 == 0 and view.taught and not view.fix:
+        if view.ticks % 10 == 0 and view.taught and not view.has_fix:
             yield level_ground(view, TUNING.slope)
 
     def model(self, view: View) -> Measurement:

@@ -56,7 +56,6 @@ class Fit(NamedTuple):
     speed: float
     newest_heading: float
     """At the end of the window."""
-    newest_speed: float
     decisive: bool
     """Whether the forward axis and the signs are all certain."""
 
@@ -130,7 +129,6 @@ def fit_alignment(
         result[bank.FIRST_SIGMA],
         speed,
         result[bank.HEADING] + result[bank.GAIN] * yaw + result[bank.BIAS] * seconds + turn,
-        last_speed,
         known and min(rivals) - costs[best] > TUNING.decisive + TUNING.fault_cost * (scale == 1),
     )
 

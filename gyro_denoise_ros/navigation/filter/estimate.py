@@ -171,11 +171,9 @@ class Estimate(View):
         whole = np.eye(CAPACITY)
         for start in (POSITION, VELOCITY, ATTITUDE):
             whole[start : start + 3, start : start + 3] = turn
-        turned = whole @ self.covariance @ whole.T
-        core["covariance"][MAIN] = (turned + turned.T) / 2
         self.end_test()
         self.aligned = True
-        self._empty_log(whole)  # What was logged is in the old axes.
+        self._carry(whole)
         self._taught = []
         self.reset(ATTITUDE + 2, (sigma,))
 
@@ -229,10 +227,14 @@ class Estimate(View):
         self.end_test()
         self.gained.extend([self.gained[-1]] * HISTORY)
 
-    def _empty_log(self, transition: Floats) -> None:
+    def _carry(self, transition: Floats) -> None:
+        """Take the covariance through a step that the log cannot hold, and so empty the log."""
+        core = self._core
         if self.log_reader:
             self.log_reader(self._cores, transition)
-        self._core["logged"] = self._core["logged_ticks"] = 0
+        core["logged"] = core["logged_ticks"] = 0
+        carried = transition @ core["covariance"] @ transition.T
+        core["covariance"] = (carried + carried.transpose(0, 2, 1)) / 2
 
     def _refresh(self) -> None:
         self.speed, self.speed_variance = kalman.refresh(self._cores)

@@ -132,10 +132,8 @@ class Filter(Estimate):
         """Carry the gyro's bias along its slope, which is too gentle to need it every tick."""
         core, transition = self._core, np.eye(CAPACITY)
         transition[GYRO_BIAS : GYRO_BIAS + 3, WARMING] = TUNING.warming * seconds * self.mount[2]
-        self._empty_log(transition)
+        self._carry(transition)
         core["x"], core["error"] = transition @ self.x, core["error"] @ transition.T
-        carried = transition @ core["covariance"] @ transition.T
-        core["covariance"] = (carried + carried.transpose(0, 2, 1)) / 2
 
     def start_test(self) -> None:
         """Begin a self-test from the present estimate."""

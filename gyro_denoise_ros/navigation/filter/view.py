@@ -10,7 +10,7 @@ from gyro_denoise_ros.navigation.filter import kalman, models
 from gyro_denoise_ros.navigation.filter.geometry import Vector
 from gyro_denoise_ros.navigation.filter.layout import GYRO_BIAS, Layout
 from gyro_denoise_ros.navigation.filter.state import CORE, HISTORY, MAIN, TEST
-from gyro_denoise_ros.navigation.filter.steps import Innovations, Position, Tick
+from gyro_denoise_ros.navigation.filter.steps import Innovations, Tick
 from gyro_denoise_ros.samples import STANDING, TICK, Floats
 
 
@@ -39,8 +39,8 @@ class View:
         """Whether it is aligned, and fixes are being fused."""
         self.taught = False
         """Whether those, or some other sensor, vouch for the speed."""
-        self.fix: Position | None = None
-        """The newest that was fused."""
+        self.has_fix = False
+        """Whether one has ever been fused."""
         self.testing = False
         """Whether a self-test is running."""
         self.innovations: dict[str, Innovations] = defaultdict(Innovations)
